@@ -81,6 +81,8 @@ def read_source(path: str) -> Source:
         raise InputError(f"{name} is not valid {encoding}", "save it as UTF-8") from None
     if "\0" in text:
         raise InputError(f"{name} is a binary file", "name a text file")
+    if "\n" not in text and "\r" in text:
+        return Source(name, text.replace("\r", "\n"), encoding, bom, cr_only=True)
     return Source(name, text, encoding, bom)
 
 

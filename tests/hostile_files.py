@@ -24,11 +24,14 @@ HOSTILE = {
     "extends.yaml": "services:\n  a: {extends: b}\n  b: {extends: a}\n",
     "include.yaml": "include: [include.yaml]\n",
     "many-directives.sbatch": "#SBATCH -N 1\n" * 10_000 + "srun python t.py\n" * 10_000,
+    "many-steps.sbatch": "#SBATCH -N 1\n" + "srun python t.py\n" * 10_000,
+    "many-launchers.sbatch": "#SBATCH -N 1\n" + "torchrun t.py\n" * 1100,
     "huge.sbatch": "#SBATCH -N 1\n" * 100_000,
     "deep.sbatch": "#SBATCH -N 1\nsrun " + "$(" * 10_000 + ")" * 10_000,
     "deep.devcontainer.json": '{"image": ' + "[" * 100_000,
     "wide.devcontainer.json": '{"image": "a"' + ", " * 1_000_000,
     "huge.py": "client.containers.run('img')\n" + "x = f(1)\n" * 100_000,
+    "dense.py": "client.containers.run('img')\n" + "a\n" * 190_000,
     "binary.yaml": "services:\0\1\2" * 100,
     "huge.yaml": "services: {}\n" + "#" * 9 * 2**20,
 }
@@ -53,6 +56,11 @@ HOSTILE_PROJECTS = {
     "a huge program": _followed("Python", "#" * 500_000),
     "a program with many modules": _followed(
         "Python", "".join(f"import m{n}\n" for n in range(100)), [(f"m{n}.py", "x = 1") for n in range(100)]
+    ),
+    "a dense program": _followed("Python", "a\n" * 190_000),
+    "a program with a dense module": _followed("Python", "import m\n", [("m.py", "a\n" * 190_000)]),
+    "a program with many modules that are nearly too dense": _followed(
+        "Python", "import m0, m1, m2, m3, m4\n", [(f"m{n}.py", "a\n" * 49_000) for n in range(5)]
     ),
     "a deep program": _followed("Python", "x = " + "(" * 10_000 + ")" * 10_000),
     "a deep config": _followed("DeepSpeed config", '{"a":' * 60_000),

@@ -35,7 +35,7 @@ from containerize.model.profile import Profile
 from containerize.model.source import Amount, Word
 from containerize.model.symbols import as_word
 from containerize.model.target import Target
-from containerize.model.workload import Gpus, Group, Mount, Network, Port, Workload
+from containerize.model.workload import Gpus, Group, Mount, Network, Port, Shm, Workload
 from containerize.resolve import Given, resolve
 from containerize.resolve.catalog import find_stack
 
@@ -338,7 +338,8 @@ class _Planner:
         """The budget is that of the job's own first workload, so validate finds the same one in the spec."""
         # An entrypoint either is the program, which `argv` starts with, or only prepares for it.
         running = job.workloads[0]._replace(entrypoint=None, args=tuple(map(as_word, self.argv)))
-        running = _in_this_folder(running)
+        # With the default size, the project would be searched for whatever might outgrow it.
+        running = _in_this_folder(running)._replace(shm=Shm("unknown", size=None))
         resolved = resolve(running, self.request.workspace, Given(profile=self.profile, target=self.target))
         return resources.with_sizes(
             job,

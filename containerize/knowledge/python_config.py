@@ -6,14 +6,15 @@ import ast
 import operator
 import posixpath
 import re
-import warnings
 
 from containerize.knowledge.config_file import DEEPEST, Config, Setting
 from containerize.knowledge.container_file import ContainerFile, ReadFile
 from containerize.model.source import Span
 from containerize.model.tuples import NamedTuple
+from containerize.syntax.python import Offsets, parse_python
 
 MOST_FILES = 16  # a config with all of its bases
+MOST_CHARS = 100_000  # of them all
 
 _ARITHMETIC = {
     ast.Add: operator.add,
@@ -34,17 +35,14 @@ def read_python_config(path: str, read: ReadFile) -> PythonConfig | None:
     return _read(path, read, opened=[])
 
 
-def _read(path: str, read: ReadFile, *, opened: list[str]) -> PythonConfig | None:
-    opened.append(path)
-    file = read(path) if len(opened) <= MOST_FILES else None
-    if file is None:
+def _read(path: str, read: ReadFile, *, opened: list[int]) -> PythonConfig | None:
+    """`opened` holds the length of each file that was asked for."""
+    file = read(path) if len(opened) < MOST_FILES else None
+    opened.append(len(file.source.text) if file else 0)
+    tree = parse_python(file.source.text) if file and sum(opened) <= MOST_CHARS else None
+    if file is None or tree is None:
         return None
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of odd escapes in the user's strings
-            module = _Module(file, ast.parse(file.source.text))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+    module = _Module(file, tree)
     complete = not module.imports_everything
     inherited: dict[str, Setting] = {}
     for base in _listed(module.names.pop("_base_", Setting())):
@@ -87,10 +85,7 @@ class _Module:
         self.names: dict[str, Setting] = {}
         self.imports_everything = False
         self._file = file
-        self._lines = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", file.source.text)
-        self._line_starts = [0]
-        for line in self._lines:
-            self._line_starts.append(self._line_starts[-1] + len(line))
+        self._offsets = Offsets(file.source.text)
         for statement in tree.body:
             self._run(statement)
 
@@ -155,10 +150,4 @@ class _Module:
         return int(operation(int(left), int(right))) if int(right) else None
 
     def _place(self, first: ast.expr | ast.stmt, last: ast.expr | ast.stmt) -> Span | None:
-        start = self._offset(first.lineno, first.col_offset)
-        return self._file.place(start, self._offset(last.end_lineno or 1, last.end_col_offset or 0))
-
-    def _offset(self, line: int, column: int) -> int:
-        """Python counts columns in bytes of UTF-8."""
-        before = self._lines[line - 1].encode()[:column].decode(errors="ignore")
-        return self._line_starts[line - 1] + len(before)
+        return self._file.place(self._offsets.start(first), self._offsets.end(last))

@@ -13,13 +13,16 @@ from containerize.model.tuples import NamedTuple
 class Source:
     """One file's text, with what is needed to write it back byte for byte."""
 
-    __slots__ = ("_breaks", "_uses", "bom", "encoding", "path", "text")
+    __slots__ = ("_breaks", "_uses", "bom", "cr_only", "encoding", "path", "text")
 
-    def __init__(self, path: str, text: str, encoding: str = "utf-8", bom: bytes = b"") -> None:
+    def __init__(
+        self, path: str, text: str, encoding: str = "utf-8", bom: bytes = b"", *, cr_only: bool = False
+    ) -> None:
         self.path = path
         self.text = text
         self.encoding = encoding
         self.bom = bom
+        self.cr_only = cr_only  # the file ends its lines with CR alone, and `text` has LF for each
         self._breaks: list[int] | None = None
         self._uses: Counter[str] | None = None
 
@@ -49,10 +52,11 @@ class Source:
         return None
 
     def with_text(self, text: str) -> Source:
-        return Source(self.path, text, self.encoding, self.bom)
+        return Source(self.path, text, self.encoding, self.bom, cr_only=self.cr_only)
 
     def encode(self) -> bytes:
-        return self.bom + self.text.encode(self.encoding, "surrogateescape")
+        text = self.text.replace("\n", "\r") if self.cr_only else self.text
+        return self.bom + text.encode(self.encoding, "surrogateescape")
 
     def line_number(self, index: int) -> int:
         if self._breaks is None:

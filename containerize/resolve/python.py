@@ -8,8 +8,8 @@ import posixpath
 from containerize.knowledge.container_file import ContainerFile
 from containerize.knowledge.python.commands import Entry
 from containerize.knowledge.python.modules import (
-    MOST_CODE_CHARS,
     MOST_MODULES,
+    MOST_NODES,
     Code,
     Module,
     Unparsable,
@@ -22,8 +22,10 @@ from containerize.model.evidence import Gap, Program
 from containerize.model.fact import Fact
 from containerize.resolve.container_files import ContainerFiles
 from containerize.resolve.project import Project
+from containerize.syntax.python import TOO_DENSE
 
 _ROLE = "Python"
+_IF_TOO_LARGE = "state its workers and batch in labels: containerize.workers, containerize.batch_bytes"
 _IF_UNPARSABLE = "fix its syntax, or run containerize under a Python as new as the job's"
 
 
@@ -38,7 +40,10 @@ def read_entry(entry: Entry, script: ContainerFile, step: Step, files: Container
     project = files.project
     is_in_project = script.source is project.read(script.source.path)
     module = _parsed(script, project)
-    if not isinstance(module, Module):
+    if isinstance(module, Unparsable) and module.too_dense:
+        files.gaps.append(Gap(entry.word.span, f"its Python code is {TOO_DENSE}", _IF_TOO_LARGE))
+        return None
+    if isinstance(module, Unparsable):
         files.gaps.append(Gap(entry.word.span, "its Python code cannot be parsed", _IF_UNPARSABLE))
         return None
     if is_in_project:
@@ -49,10 +54,12 @@ def read_entry(entry: Entry, script: ContainerFile, step: Step, files: Container
     else:
         code = gather_code(module, [step.folder], lambda path: _load_beside(path, files), entry.called)
     if code.cut_short:
-        remedy = "state its workers and batch in labels: containerize.workers, containerize.batch_bytes"
         reason = f"{entry.word.text} imports more than {MOST_MODULES} of the project's modules, "
-        reason += f"or more than {MOST_CODE_CHARS:,} characters of them"
-        files.gaps.append(Gap(entry.word.span, reason, remedy))
+        reason += f"or more than {MOST_NODES:,} statements and expressions in them"
+        files.gaps.append(Gap(entry.word.span, reason, _IF_TOO_LARGE))
+    elif code.too_dense:
+        reason = f"{entry.word.text} imports {os.path.basename(code.too_dense)}, which is {TOO_DENSE}"
+        files.gaps.append(Gap(entry.word.span, reason, _IF_TOO_LARGE))
     program = read_program(code, entry.arguments)
     if is_in_project:
         _add_to_trail(program, files, certain=files.followed[script.source].certain)

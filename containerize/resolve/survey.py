@@ -10,7 +10,7 @@ from containerize import sizing
 from containerize.knowledge import project_signs as signs
 from containerize.knowledge.container_file import ContainerFile
 from containerize.knowledge.python.loaders import LOADING_CALLS
-from containerize.knowledge.python.modules import MOST_CODE_CHARS, Module, parse, whole_module
+from containerize.knowledge.python.modules import MOST_NODES, Module, parse, whole_module
 from containerize.knowledge.python.program import read_program
 from containerize.model.evidence import LoaderUse, Survey
 from containerize.model.source import Source, Span
@@ -89,7 +89,7 @@ class _Surveyor:
         self._setting: Span | None = None
         self._names_loaders = False
         self._parsed = 0
-        self._parsed_chars = 0
+        self._parsed_nodes = 0
         self._about_ranks = 0  # files
 
     @classmethod
@@ -165,12 +165,14 @@ class _Surveyor:
             self._setting = next(filter(_is_of_a_loader, signs.places_of(signs.WORKER_SETTING, source)), None)
 
     def _loader_in_module(self, source: Source, *, has_small_samples: bool) -> Span | None:
-        if self._parsed == MOST_PARSED or self._parsed_chars + len(source.text) > MOST_CODE_CHARS:
+        if self._parsed == MOST_PARSED or self._parsed_nodes > MOST_NODES:
             return None
         self._parsed += 1
-        self._parsed_chars += len(source.text)
         module = parse(ContainerFile(source))
-        loader = read_program(whole_module(module)).loader if isinstance(module, Module) else None
+        if not isinstance(module, Module):
+            return None
+        self._parsed_nodes += module.size
+        loader = read_program(whole_module(module)).loader
         if loader is None or _is_small(loader):
             return None
         workers = loader.facts.workers

@@ -32,7 +32,7 @@ def unified_diff(edit: Edit, workspace: Workspace) -> Diff:
     for context in (_USUAL_CONTEXT, 1, 0):  # less context may leave the secret out
         text = _diff(path, before, after, context=context)
         if has_nothing_to_hide or text == _diff(path, masked_before, masked_after, context=context):
-            return Diff(text, masked=False)
+            return Diff(text, masked=edit.before.cr_only)
     return Diff(_diff(path, masked_before, masked_after, context=_USUAL_CONTEXT), masked=True)
 
 

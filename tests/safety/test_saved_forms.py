@@ -18,6 +18,7 @@ def crlf(text):
 
 FORMS = {
     "CRLF": lambda text: crlf(text).encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
     "BOM": lambda text: text.encode("utf-8-sig"),
     "UTF-16, as by PowerShell": lambda text: ("\ufeff" + crlf(text)).encode("utf-16-le"),
     "no final newline": lambda text: text.rstrip("\n").encode(),
@@ -133,7 +134,7 @@ def test_a_folder_of_logs(form, tmp_path):
     assert (diagnosis.cause, diagnosis.line) == ("gpu-oom", 7)
 
 
-@pytest.mark.parametrize("form", ["CRLF", "BOM", "UTF-16, as by PowerShell"])
+@pytest.mark.parametrize("form", ["CRLF", "CR", "BOM", "UTF-16, as by PowerShell"])
 def test_a_generated_file_is_current_and_is_updated_in_its_form(form, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     two, four = (run("gen", "--profile", f"{count}xL4", "--format", "compose").stdout for count in (2, 4))

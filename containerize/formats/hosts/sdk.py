@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import ast
 import shlex
-import warnings
+from collections.abc import Callable
 
 from containerize.errors import EditError
 from containerize.formats.candidate import Candidate
 from containerize.formats.hosts import python_commands
-from containerize.formats.hosts.fragment import (
-    Extract,
-    Fragment,
-    FragmentBuilder,
-    lines_of,
-    unknown_value,
-    whole,
-)
+from containerize.formats.hosts.fragment import Extract, Fragment, FragmentBuilder, unknown_value
 from containerize.model.source import Source, Span, Splice
-from containerize.syntax.shell.command import check_length
+from containerize.syntax.python import TOO_DENSE, Offsets, Placed, is_too_dense, parse_python
+from containerize.syntax.shell.command import LimitError, check_length
 
 _OPTIONS = {
     "ipc_mode": "--ipc",
@@ -46,29 +40,22 @@ def extract(candidate: Candidate) -> Extract:
     if "containers." not in source.text and "docker" not in source.text:
         return Extract(fragments=[])
     check_length(source.text, Span(source, 0, 1))
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the user's escapes, which are not ours to report
-            module = ast.parse(source.text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if is_too_dense(source.text):
+        raise LimitError(f"the program is {TOO_DENSE}", Span(source, 0, 1))
+    module = parse_python(source.text)
+    if module is None:
         return Extract(fragments=[])
-    lines = lines_of(whole(source))
+    offsets = Offsets(source.text)
+
+    def span_of(node: Placed) -> Span:
+        return Span(source, offsets.start(node), offsets.end(node))
+
     calls = [node for node in ast.walk(module) if isinstance(node, ast.Call) and _starts_container(node)]
     calls.sort(key=lambda call: call.lineno)
-    fragments = [_Call(call, source, lines).fragment() for call in calls]
-    fragments += python_commands.fragments(module, source, lambda node: _span_of(node, lines))
+    fragments = [_Call(call, source, span_of).fragment() for call in calls]
+    fragments += python_commands.fragments(module, source, span_of)
     # An edit stays inside a call's parentheses, so there is no other part of the file that it could reach.
     return Extract(fragments=fragments)
-
-
-def _span_of(node: ast.expr | ast.keyword, lines: list[Span]) -> Span:
-    def offset(line_number: int, column_in_bytes: int) -> int:
-        line = lines[min(line_number, len(lines)) - 1]
-        return line.start + len(line.text.encode()[:column_in_bytes].decode(errors="ignore"))
-
-    start = offset(node.lineno, node.col_offset)
-    end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
-    return Span(lines[0].source, start, end)
 
 
 def _starts_container(call: ast.Call) -> bool:
@@ -91,16 +78,13 @@ def _word(value: object, name: str) -> str:
 
 
 class _Call:
-    def __init__(self, call: ast.Call, source: Source, lines: list[Span]) -> None:
+    def __init__(self, call: ast.Call, source: Source, span_of: Callable[[Placed], Span]) -> None:
         self._call = call
         self._source = source
-        self._lines = lines
+        self._span = span_of
         self._builder = FragmentBuilder(source)
         self._arguments = dict(zip(("image", "command"), call.args, strict=False))
         self._arguments.update((keyword.arg, keyword.value) for keyword in call.keywords if keyword.arg)
-
-    def _span(self, node: ast.expr | ast.keyword) -> Span:
-        return _span_of(node, self._lines)
 
     def fragment(self) -> Fragment:
         builder = self._builder

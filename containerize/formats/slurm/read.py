@@ -13,7 +13,7 @@ from containerize.formats.candidate import Candidate
 from containerize.formats.slurm import faults
 from containerize.formats.slurm.allocation import Allocation, gpu_request, job_allocation, job_variables
 from containerize.formats.slurm.directives import Directives, read_directives, read_labels
-from containerize.formats.slurm.steps import Step, find_steps
+from containerize.formats.slurm.steps import Step, check_step_count, find_steps
 from containerize.formats.slurm.vendors import named_vendor
 from containerize.knowledge.launchers import read_launch
 from containerize.model.platform import Platform
@@ -38,6 +38,7 @@ _PLATFORM = Platform(
 # The batch script runs as the first task of the first node, so these are 0 in all that it expands itself.
 _IN_THE_BATCH_SCRIPT = dict.fromkeys(("SLURM_PROCID", "SLURM_NODEID", "SLURM_LOCALID"), Word("0"))
 _WRITES_A_SCRIPT = pattern(r"""<<|["']#!/|^#!/|^[^#\n]*\bsbatch\b""", re.M)
+_SRUN_LINE = pattern(r"^[ \t]*srun\b", re.M)
 _MAY_BRING_GPUS = ("partition", "constraint", "exclusive", "nodelist", "qos", "reservation")
 
 
@@ -52,6 +53,7 @@ def read(candidate: Candidate, workspace: Workspace) -> Spec:
     source = candidate.source
     check_length(source.text, Span(source, 0, 1))
     directives = read_directives(source)
+    check_step_count(len(_SRUN_LINE.findall(source.text)), Span(source, 0, 1))  # before the costly parsing
     if _only_writes_a_script(directives):
         return Spec(
             source, format=None, skip=Skipped("it writes a batch script: check the one that it writes")

@@ -12,8 +12,10 @@ from containerize.knowledge.launchers.registry import IDLE, recognise
 from containerize.model.source import Span, Word
 from containerize.model.tuples import NamedTuple
 from containerize.syntax.patterns import pattern
-from containerize.syntax.shell.command import Command
+from containerize.syntax.shell.command import Command, LimitError
 from containerize.syntax.shell.wrappers import is_python, program, unwrap
+
+MOST_STEPS = 1000
 
 _HOUSEKEEPING = frozenset(
     "[[ apt-get awk bc conda curl cut dirname enroot getent git grep gzip head hostname "
@@ -55,11 +57,17 @@ class Step(NamedTuple):
         return is_python(words[0]) or words[0].text.endswith(".py")
 
 
+def check_step_count(count: int, span: Span | None) -> None:
+    if count > MOST_STEPS:
+        raise LimitError(f"the script is over the limit of {MOST_STEPS:,} job steps", span)
+
+
 def find_steps(commands: Sequence[Command], directives: Options, job: Allocation) -> list[Step]:
     """What srun starts, and each launcher. With neither, the program that the script itself ends on."""
-    steps = []
+    steps: list[Step] = []
     direct = []
     for outer in commands:
+        check_step_count(len(steps), outer.span)
         for command in _unwrapped(outer):
             if program(command.words[0]) == "srun":
                 steps += _srun_steps(command, outer.span, directives, job)

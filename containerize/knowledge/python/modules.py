@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import ast
 import os
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
 
 from containerize.knowledge.container_file import ContainerFile
 from containerize.model.source import Span
 from containerize.model.tuples import NamedTuple
+from containerize.syntax.python import Offsets, Placed, is_too_dense, parse_python
 
 MOST_MODULES = 80
-MOST_CODE_CHARS = 2_000_000  # of all the modules of one program
+MOST_NODES = 150_000  # of all the modules of one program, and about 1.5 MB of ordinary code
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -25,32 +24,26 @@ class Module:
         self.path = file.source.path
         self.nodes: list[ast.AST] = []  # those that run when it is imported
         self.definitions: dict[str, list[ast.AST]] = {}  # and those that run only once a name is used
+        self.size = 0  # in nodes
         for statement in tree.body:
+            nodes = [node for node in ast.walk(statement) if not isinstance(node, ast.expr_context)]
+            self.size += len(nodes)
+            nodes = [node for node in nodes if not isinstance(node, ast.Constant)]
             # A decorator may hand the function to a framework, which calls it without naming it.
             if isinstance(statement, Definition) and not _is_handed_on(statement):
-                self.definitions.setdefault(statement.name, []).extend(_of_interest(statement))
+                self.definitions.setdefault(statement.name, []).extend(nodes)
             else:
-                self.nodes += _of_interest(statement)
-        self._lines = file.source.text.split("\n")
-        self._starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
+                self.nodes += nodes
+        self._offsets = Offsets(file.source.text)
 
-    def span(self, node: ast.expr | ast.keyword | ast.stmt) -> Span | None:
+    def span(self, node: Placed) -> Span | None:
         """The node, up to the end of its first line."""
-        number = min(node.lineno, len(self._lines)) - 1
-        line = self._lines[number].rstrip("\r").encode(errors="replace")  # ast counts columns in bytes
-        end = node.end_col_offset if node.end_lineno == node.lineno else None
-        before = line[: node.col_offset].decode(errors="replace")
-        through = line[:end].decode(errors="replace")
-        return self.file.place(self._starts[number] + len(before), self._starts[number] + len(through))
+        return self.file.place(self._offsets.start(node), self._offsets.end_of_first_line(node))
 
 
 def _is_handed_on(definition: Definition) -> bool:
     names = (ast.unparse(decorator) for decorator in definition.decorator_list)
     return any(not name.startswith(("torch.", "functools.", "dataclass", "contextlib.")) for name in names)
-
-
-def _of_interest(statement: ast.stmt) -> list[ast.AST]:
-    return [node for node in ast.walk(statement) if not isinstance(node, ast.Constant | ast.expr_context)]
 
 
 class Code(NamedTuple):
@@ -60,24 +53,23 @@ class Code(NamedTuple):
     packages: frozenset[str]  # the top-level names that it imports from outside the project
     complete: bool  # each of the project's modules that was found has been read
     cut_short: bool = False  # by the limit
+    too_dense: str | None = None  # the path of a module that was passed over
 
 
 class Unparsable(NamedTuple):
-    """A file that is there, in a syntax that this Python does not know."""
+    """A file that is there, and that is too dense or in a syntax that this Python does not know."""
 
     path: str
+    too_dense: bool
 
 
 Load = Callable[[str], "Module | Unparsable | None"]
 
 
 def parse(file: ContainerFile) -> Module | Unparsable:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the user's bad escapes are not ours to report
-            return Module(file, ast.parse(file.source.text.encode(errors="replace").decode()))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return Unparsable(file.source.path)
+    source = file.source
+    tree = parse_python(source.text)
+    return Module(file, tree) if tree else Unparsable(source.path, too_dense=is_too_dense(source.text))
 
 
 def whole_module(module: Module) -> Code:
@@ -108,9 +100,10 @@ class _Gatherer:
         self._modules: dict[str, Module] = {}
         self._used: set[str] = set()
         self._packages: set[str] = set()
-        self._chars = 0
+        self._size = 0
         self._complete = True
         self._cut_short = False
+        self._too_dense: str | None = None
 
     def finish(self) -> Code:
         nodes = []
@@ -124,7 +117,13 @@ class _Gatherer:
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 self._import(module, node)
         complete = self._complete and not self._cut_short
-        return Code(nodes, packages=frozenset(self._packages), complete=complete, cut_short=self._cut_short)
+        return Code(
+            nodes,
+            packages=frozenset(self._packages),
+            complete=complete,
+            cut_short=self._cut_short,
+            too_dense=self._too_dense,
+        )
 
     def use(self, name: str) -> None:
         if name not in self._used:
@@ -135,8 +134,8 @@ class _Gatherer:
     def add_module(self, module: Module) -> None:
         if module.path in self._modules:
             return
-        self._chars += len(module.file.source.text)
-        if len(self._modules) == MOST_MODULES or self._chars > MOST_CODE_CHARS:
+        self._size += module.size
+        if len(self._modules) == MOST_MODULES or self._size > MOST_NODES:
             self._cut_short = True
             return
         self._modules[module.path] = module
@@ -166,6 +165,7 @@ class _Gatherer:
                     self.add_module(each)
                 else:
                     self._complete = False
+                    self._too_dense = each.path if each.too_dense else self._too_dense
 
     def _files_of(self, parts: list[str], folders: Sequence[str]) -> Iterator[Module | Unparsable]:
         """Importing a.b.c runs a, then a.b, then a.b.c."""
