@@ -127,6 +127,7 @@ def _record(fault, text, shortest, new_path):
 
 def main(cpu_seconds=600, *areas):
     folder = Path(tempfile.mkdtemp(prefix="containerize-fuzz-"))
+    os.chdir(tempfile.mkdtemp(dir=folder))  # a spec belongs to the current folder, which may be searched
     return bool(sum(fuzz(area, float(cpu_seconds), folder) for area in areas or PARSERS))
 
 

@@ -1,6 +1,7 @@
 """Each of our parsers as a function of one text, with its samples, grouped into the areas that are fuzzed."""
 
 import io
+import os
 import re
 import tempfile
 from collections.abc import Callable, Sequence
@@ -11,9 +12,12 @@ from unittest import mock
 
 from containerize.api.convert import FORMATS, convert_spec
 from containerize.api.diagnose import diagnose_log
+from containerize.api.gen import generate_spec
+from containerize.api.smoke import smoke_spec
 from containerize.api.validate import inspect_spec, validate_paths
 from containerize.catalog.counted import counted_profile
 from containerize.catalog.profiles import read_profile
+from containerize.catalog.targets import read_target
 from containerize.detect.render import profile_yaml
 from containerize.diagnose import diagnose_logs, read_log
 from containerize.engine.existing import Process
@@ -40,10 +44,15 @@ from containerize.validate.check import Options
 from containerize.validate.fix import apply_fixes
 from containerize.workspace import Workspace
 from tests import fuzz_seeds as seeds
+from tests.convert.test_convert import COMPOSE, POD
 from tests.detect.test_paste import LISTING, SAMPLES, TABLE, TOPOLOGY, detect
 from tests.followed_files import PROJECTS
 from tests.specs import resolved_alone
 from tests.support import run
+
+# No engine is asked and no client is started, whatever a mutated text may come to name.
+NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent/docker.sock", "PATH": "/nonexistent"}
+ONE_RUN = "docker run --gpus 2 -m 2g i torchrun --nproc_per_node=2 t.py"
 
 
 class Parser(NamedTuple):
@@ -87,6 +96,40 @@ def convert(text):
     convert_spec(Source("spec", text), to=FORMATS[len(text) % len(FORMATS)])
 
 
+def plan_smoke(text):
+    """Not for Compose files, which Compose itself reads for a smoke run."""
+    with mock.patch.dict(os.environ, NO_ENGINE):
+        smoke_spec(Source("spec", text), cpu=len(text) % 2 == 0, dry_run=True)
+
+
+def complete_base(text):
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, NO_ENGINE):
+        Path(folder, "base").write_bytes(text.encode(errors="surrogateescape"))
+        generate_spec(profile="dgx-a100", base=str(Path(folder, "base")))
+
+
+def generate_for_profile(text):
+    generate_spec(
+        profile=read_profile(Source("machine.yaml", text)), format=FORMATS[len(text) % len(FORMATS)]
+    )
+
+
+def generate_for_target(text):
+    generate_spec(read_target(Source("mine.yaml", text)), profile="g6.12xlarge")
+
+
+def beside_a_spec(name, samples, option=None):
+    """A file that validate finds by its name, or is given with an option."""
+
+    def read(text):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "run.sh").write_text(ONE_RUN)
+            Path(folder, name).write_bytes(text.encode(errors="surrogateescape"))
+            run("validate", folder, *([option, Path(folder, name)] if option else []))
+
+    return Parser(samples, read)
+
+
 def diagnose(text):
     """A form feed ends one log of the job, and starts the next."""
     parts = text.encode(errors="surrogateescape").split(b"\f")
@@ -128,7 +171,7 @@ def rendered(names, sample):
 def diagnose_with_spec(text):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.log").write_bytes(text.encode(errors="surrogateescape"))
-        Path(folder, "run.sh").write_text("docker run --gpus 2 -m 2g i torchrun --nproc_per_node=2 t.py")
+        Path(folder, "run.sh").write_text(ONE_RUN)
         diagnose_report.as_text(diagnose_log(folder, spec=Path(folder, "run.sh")), spec="run.sh")
 
 
@@ -142,9 +185,7 @@ def read_profile_name(text):
 
 
 def check_generated(text):
-    """No engine is asked, whatever image the header may come to name."""
-    no_engine = {"DOCKER_HOST": "unix:///nonexistent/docker.sock"}
-    run("gen", "--check", "-", input=text.encode(errors="surrogateescape"), env=no_engine)
+    run("gen", "--check", "-", input=text.encode(errors="surrogateescape"), env=NO_ENGINE)
 
 
 def read_sampler(text):
@@ -227,6 +268,16 @@ PARSERS = {
         "chart": rendered(seeds.CHART_FILES, seeds.CHART),
         "overlay": rendered(seeds.OVERLAY_FILES, seeds.OVERLAY),
         "convert": Parser(seeds.CONVERTIBLE, convert),
+    },
+    "rewrites": {
+        "smoke-plan": Parser([POD, *seeds.SCRIPTS, *seeds.MANIFESTS], plan_smoke),
+        "base": Parser([COMPOSE, POD, *seeds.DOCUMENTS[::4]], complete_base),
+    },
+    "settings": {
+        "profile": Parser(seeds.PROFILES, generate_for_profile),
+        "target": Parser(seeds.TARGETS, generate_for_target),
+        "settings": beside_a_spec(".containerize.yaml", seeds.SETTINGS),
+        "baseline": beside_a_spec("known.json", seeds.BASELINES, "--baseline"),
     },
     "hosts": {"host-file": Parser(seeds.HOSTS, check_and_fix_host)},
     "projects": {name.lower().replace(" ", "-"): followed(project) for name, project in PROJECTS.items()},

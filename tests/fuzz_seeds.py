@@ -7,6 +7,7 @@ from tests.configs import test_charts, test_overlays
 from tests.configs.test_parameters import GPUS, TEMPLATE, WORKFLOW
 from tests.convert.test_convert import COMPOSE, POD, SBATCH
 from tests.diagnose.test_structure import STORIES
+from tests.formats.host_samples import JOB
 from tests.formats.host_samples import SAMPLES as HOST_SAMPLES
 from tests.formats.test_slurm import MISTAKEN, SOUND, script
 from tests.support import ROOT
@@ -30,6 +31,7 @@ DOCUMENTS = [
     "      template:\n        spec:\n          containers:\n          - name: c\n            image: i\n"
     "            args: [torchrun, $(A)]\n            resources:\n              limits:\n                nvidia.com/gpu: 4\n",
 ]
+MANIFESTS = [text for text in DOCUMENTS if "apiVersion" in text]
 COMMANDS = [
     "torchrun --nnodes=1:2 --nproc_per_node 4 --rdzv_endpoint h:1 --node_rank 1 t.py --workers 2",
     "deepspeed --include a:0,1@b:2 t.py",
@@ -55,6 +57,22 @@ HOSTS = [
     '.devcontainer.json\n{\n\t// a\n\t"image": "nvcr.io/nvidia/pytorch:24.01-py3", "runArgs": ["--gpus", "2",],\n'
     '"mounts": [{"source": "${localEnv:A}", "target": "/a"}], "containerEnv": {"NCCL_DEBUG": "TRACE"}}',
     'devcontainer.json\n{"build": {"dockerfile": "D", "args": {"A": "b"}}, "hostRequirements": {"gpu": true}}',
+    'Jenkinsfile\ndef N = "4"\npipeline { stages { stage("a") {\n  agent { docker { image "i:${env.TAG}"\n'
+    f"    args '--gpus 4' }} }}\n  steps {{ sh '{JOB}' }} }}\n"
+    'stage("b") { agent { dockerfile { dir "d"\n args "--runtime nvidia -v $WORKSPACE:/w" } } } } }\n'
+    f'docker.image(\'i\').inside(\'--gpus all\') {{\n  sh(script: """docker run --gpus $N i {JOB} \\$A""") }}\n',
+    f'justfile\nimage := "i"\nfit n:\n  @docker run --gpus {{{{ n }}}} \\\n    {{{{image}}}} {JOB}\n',
+    f'package.json\n{{"scripts": {{"fit": "docker run --gpus 4 -e \\"A=b\\" i {JOB}"}}}}\n',
+    f"fit.bat\ndocker run --gpus %N% ^\n  -v $env:HOME:/h i {JOB}\n",
+    f"fit.service\n[Service]\nExecStart=/usr/bin/docker run --gpus 4 i {JOB}\n",
+    "play.yml\n- tasks:\n  - community.docker.docker_container:\n      image: '{{ image }}'\n      volumes: [$A:/a]\n"
+    f"      device_requests: [{{count: -1}}]\n      shm_size: 1m\n      command: {JOB}\n",
+    f"pipeline.yml\nsteps:\n  - commands: [{JOB}]\n    plugins:\n      - docker#v5: {{image: i, gpus: '4'}}\n",
+    "mlcube.yaml\ndocker: {image: i, build_context: ., gpu_args: --gpus=all}\ntasks: {fit: {}}\n",
+    'go.py\nIMAGE = "é"\ndef go(n):\n    words = ["docker", "run", "--gpus", str(n)]\n    words += ["-v", "%s:/a" % n]\n'
+    f'    words.append(IMAGE)\n    subprocess.run(words)\n    os.system(f"docker run --gpus 4 {{IMAGE}} " + "{JOB}")\n',
+    f'a.ipynb\n{{"cells": [{{"source": ["# \\u00e9\\n", "!docker run --gpus 4 i {JOB}"]}}]}}\n',
+    f"Dockerfile\n# docker build -t i .\n# docker run --gpus <N> \\\n#   [--rm] i {JOB}\nFROM pytorch/pytorch\n",
 ]
 
 
@@ -98,6 +116,13 @@ PROFILE_NAMES = [
     "1x RTX 4090",
     "4 x A100 40GB",
 ]
+PROFILES = [path.read_text() for path in sorted((ROOT / "profiles/hardware").glob("[dn]*.yaml"))[::3]]
+TARGETS = [path.read_text() for path in sorted((ROOT / "profiles/targets").glob("*.yaml"))]
+SETTINGS = [
+    'version: 1\nexclude: [vendor/, "*.x.yaml"]\nignore: [env-renamed]\nprofile: dgx-a100\n'
+    "paths:\n  - {match: '**/[r]un.sh', profile: g6.12xlarge, target: llava, ignore: [no-gpu]}\n"
+]
+BASELINES = ['{"version": 1, "findings": [{"path": "run.sh", "rule": "shm-too-small", "workload": "i"}]}']
 LABELLED = [
     "docker run --gpus 2 -l containerize.measured=shm236m.ram910m.cpu.ranks2.workers2.batch8 i torchrun --nproc_per_node=2 t"
 ]

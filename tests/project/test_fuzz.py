@@ -1,12 +1,19 @@
 import random
+import sys
 from pathlib import Path
 
 import pytest
 
+from containerize.formats import hosts
 from tests import fuzz
 from tests.fuzz_parsers import PARSERS, Parser
 
 BY_NAME = {name: parser for parsers in PARSERS.values() for name, parser in parsers.items()}
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize("name", BY_NAME)
@@ -18,6 +25,21 @@ def test_mutated_input_raises_nothing_but_our_own_errors(name):
     assert len(inputs) > 8
     for text in sorted(inputs):
         fuzz.try_input(parser, text)
+
+
+def test_the_samples_reach_each_reader_of_host_files():
+    entered = set()
+    sys.setprofile(
+        lambda frame, event, argument: entered.add((frame.f_code.co_filename, frame.f_code.co_name))
+    )
+    try:
+        for sample in BY_NAME["host-file"].seeds:
+            BY_NAME["host-file"].read(sample)
+    finally:
+        sys.setprofile(None)
+    called = {Path(file) for file, function in entered if function.isidentifier() and function.islower()}
+    modules = set(Path(hosts.__file__).parent.glob("[!_]*.py"))
+    assert modules - called == set()
 
 
 def spin(text):
