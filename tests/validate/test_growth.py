@@ -31,3 +31,15 @@ def test_ten_times_the_file_takes_at_most_twelve_times_the_calls(name, flags, tm
 def test_a_long_script_without_a_loop_is_checked(tmp_path):
     (tmp_path / "long.sh").write_text(many_variables(5000))
     assert "500 errors; 1 file checked" in run("validate", tmp_path / "long.sh").stderr
+
+
+@pytest.mark.parametrize("line_end", ["", "\ndocker run i "], ids=["in one line", "in many"])
+def test_syntax_errors_cost_the_same_each(line_end, tmp_path):
+    def cost(count):
+        (tmp_path / "run.sh").write_text("docker run --gpus 1 -e " + f"A_))B {line_end}" * count + " i\n")
+        with cProfile.Profile() as profile:
+            run("validate", tmp_path / "run.sh")
+        return pstats.Stats(profile).total_calls
+
+    cost(20)
+    assert cost(200) <= 12 * cost(20)

@@ -85,12 +85,17 @@ def _placer(source: Source, repairs: list[Splice]) -> Place:
 
 
 def _refuse_open_quote(script: Script) -> None:
+    """The first `docker run` that does not parse decides, since all the text from there on is split."""
+    seen_to = -1
     for span in script.damage:
+        if span.end <= seen_to:
+            continue
         source = span.source
+        seen_to = source.line_end(span.end)
         start = source.line_start(span.start)
         while source.text.endswith(("\\\n", "\\\r\n"), 0, start):
             start = source.line_start(start - 1)
-        if not _RUN.search(source.text, start, source.line_end(span.end)):
+        if not _RUN.search(source.text, start, seen_to):
             continue
         try:
             shlex.split(source.text[start:], comments=True)
@@ -98,6 +103,7 @@ def _refuse_open_quote(script: Script) -> None:
             quote = re.compile("[\"']").search(source.text, span.start)
             place = Span(source, *quote.span()) if quote else span
             raise ParseError("a quote is never closed", "close it, or escape it with \\", place) from None
+        return
 
 
 class _Start(NamedTuple):
