@@ -1,0 +1,86 @@
+"""Work that only prepares for a job: building, installing, fetching, converting and reporting.
+
+Only names are judged, so this may silence a guess, and never what a program's own code shows.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from containerize.model.source import Span, Word
+from containerize.syntax.patterns import pattern
+
+TRAINING = pattern(r"(?i)(?<!s)train(?!ed)|fine.?tun|(?<![a-z])(fit|sft)(?![a-z])")
+
+_TOOLS = frozenset(
+    "apt apt-get awk aws basename black buildah cc chown clang cmake curl cut devicequery dirname dnf docker "
+    "doxygen fi_info find flake8 g++ gcc gh git grep groupadd gsutil gzip head hf hostname huggingface-cli "
+    "ibstat ibv_devinfo isort jq kubectl ldconfig lspci mkdocs mv mypy ninja nproc podman polygraphy "
+    "pre-commit pylint readlink realpath rocm-smi rocminfo rsync ruff sed seq service sort ssh-keygen sshd "
+    "tar tr trtexec twine unzip useradd usermod wc wget which yum zip".split()
+)
+_CHORE = pattern(
+    r"(?i)(?<![a-z])(build|compile|install|wheels?|package|release|publish|lint|sphinx|docs?|documentation"
+    r"|download|export(er)?|convert(er)?|conversion|to.(onnx|trt|tensorrt|json|hf|gguf|torchscript)"
+    r"|list|version|sync|check.env|collect.env)(?![a-z])|[a-z]2(onnx|trt)"
+)
+_WORK = pattern(r"(?i)test|bench|eval|infer|predict|serv|(?<![a-z])and(?![a-z])")
+_RUNS_ANOTHER = pattern(r"python[\d.]*|(ba|z)?sh")
+_LEADING_WORDS = 4
+
+_HEADING = pattern(r"(?m)^#{2,6} |^[=~^*-]{4,}$")
+_SECTION_CHARS = 1000  # on each side of a command
+_CHORE_IN_PROSE = pattern(
+    r"(?i)\bexport(ing)?( (the|to|an?|and|your)\b|\w*\.py)|\bconver(t|sion)|2onnx|trtexec|sphinx"
+    r"|\b(build|generat)\w* (the )?doc(s|umentation)\b"
+)
+_WORK_IN_PROSE = pattern(
+    r"(?i)(?<![a-z])(pre-?)?train(?!ed)|fine.?tun|multi.gpu|distributed|torchrun|mpirun|mpiexec|num.workers"
+)
+
+
+def is_tool(word: Word) -> bool:
+    """Whether it is a program that starts no job, whatever its arguments are."""
+    return posixpath.basename(word.text).lower() in _TOOLS
+
+
+def names_a_chore(name: str) -> bool:
+    """As `build-wheels` and `export_onnx.py` do, and `build-and-test` does not."""
+    return bool(_CHORE.search(name)) and not _WORK.search(name) and not TRAINING.search(name)
+
+
+def is_chore(argv: Sequence[Word]) -> bool:
+    """By the name of its program or script, or by its subcommand."""
+    if not argv:
+        return False
+    if is_tool(argv[0]):
+        return True
+    # An entrypoint may be handed a whole command as one word.
+    texts = " ".join(word.text for word in argv[:_LEADING_WORDS]).split()[:_LEADING_WORDS]
+    if texts[:1] == ["make"]:
+        targets = " ".join(text for text in texts[1:] if not re.match(r"-|\w+=|\$|\d", text))
+        return not targets or names_a_chore(targets)
+    if texts and _RUNS_ANOTHER.fullmatch(posixpath.basename(texts[0])):
+        texts = [text for text in texts[1:] if text not in ("-m", "-u")]
+    names = [posixpath.basename(text) for text in texts[:1]]
+    names += [text for text in texts[1:2] if re.fullmatch(r"[a-z][\w-]*", text)]
+    return names_a_chore(" ".join(names))
+
+
+def page_shows_work(place: Span) -> bool:
+    """Whether the page that holds a command speaks anywhere of training, or of several GPUs."""
+    return bool(_WORK_IN_PROSE.search(place.source.text))
+
+
+def page_shows_only_chores(place: Span) -> bool:
+    """Whether the section around a command is about a chore, and nothing from there on is about training."""
+    text = place.source.text
+    start = max(place.start - _SECTION_CHARS, 0)
+    start = max((found.start() for found in _HEADING.finditer(text, start, place.start)), default=start)
+    below = _HEADING.search(text, place.end, place.end + _SECTION_CHARS)
+    end = below.start() if below else place.end + _SECTION_CHARS
+    if not _CHORE_IN_PROSE.search(text, start, end):
+        return False
+    return not _WORK_IN_PROSE.search(text, start)
