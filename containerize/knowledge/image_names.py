@@ -5,6 +5,13 @@ from __future__ import annotations
 from containerize.syntax.patterns import pattern
 
 CUDA_IMAGE = pattern(r"nvcr\.io/|cuda|cu1\d\d|[-:]gpu|vllm-openai|sglang|text-\w+-inference")
+# Frameworks and engines in their builds for CUDA. NVIDIA's registry also has clients, web servers and bases.
+_GPU_FRAMEWORK_IMAGE = pattern(
+    r"nvcr\.io/(nim/|nvidia/(pytorch|tensorflow|tensorrt|tritonserver|mxnet|jax|paddlepaddle|dgl|pyg|nemo[:@]"
+    r"|vllm|deepstream|isaac-|l4t-(ml|pytorch|tensorflow)|clara|modulus|physicsnemo|merlin|tao|rapidsai))"
+    r"|(^|/)(pytorch/pytorch(:|$)|rapidsai/(base|notebooks|rapidsai)|vllm/vllm-openai|lmsysorg/sglang)"
+)
+_CUDA_TOOLKIT_IMAGE = pattern(r"(?<![a-z])(cuda|cu1\d\d)|l4t-(base|jetpack)")
 # Inference engines that spread a model over GPUs.
 ENGINE_IMAGE = pattern(r"vllm/vllm-openai|lmsysorg/sglang|rocm/(vllm|sgl)|(trtllm|vllm)-python-py3")
 # NVIDIA's instructions for each of these give --shm-size or --ipc=host.
@@ -26,6 +33,11 @@ _OFFICIAL_IMAGES = frozenset(
 )
 # Jetson Linux was called L4T, and its releases are numbered r32.7.1, r36.4.0 and so on.
 _JETSON = pattern(r"(?<![a-z])(l4t|jetson|jetpack)|[:-]r3\d\.\d+\.\d")
+# "input" contains "npu", and names no hardware.
+_OTHER_HARDWARE = pattern(
+    r"(?i)cpu|rocm|xpu|intel(?!l)|gaudi|hpu|neuron|(?<!ou)tpu|(?<!i)npu|npu(?!t)|ascend|openvino|(?<!bare)metal"
+)
+_VERSION_OF_CUDA = pattern(r"nvidia/cuda|cuda[-_:]?(\d|\$)")
 _GPU_VARIANT = pattern(r"(?i)(?<![a-z])(?<!no-)(?<!no_)(gpu|cuda)(?![a-z])")
 
 
@@ -68,3 +80,22 @@ def repository(image: str) -> str:
 def names_gpu_variant(name: str) -> bool:
     """As `app:gpu` and `Dockerfile.cuda` do."""
     return bool(_GPU_VARIANT.search(name))
+
+
+def is_gpu_variant(image: str) -> bool:
+    """A version of CUDA does not count: that is how bases are named, in which people also build and test."""
+    return names_gpu_variant(_VERSION_OF_CUDA.sub("", image))
+
+
+def brings_cuda(image: str) -> bool:
+    has_cuda = _CUDA_TOOLKIT_IMAGE.search(image) or _GPU_FRAMEWORK_IMAGE.search(image)
+    return bool(has_cuda or names_gpu_variant(image)) and not is_client(image)
+
+
+def is_client(image: str) -> bool:
+    """Such as Triton's SDK. It has the libraries of a GPU, and sends its work to a server."""
+    return image.endswith("-sdk") or "client" in image
+
+
+def names_other_hardware(name: str) -> bool:
+    return bool(_OTHER_HARDWARE.search(name))

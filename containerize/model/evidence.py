@@ -39,7 +39,6 @@ class Survey(NamedTuple):
 
     loader: Span | None = None
     ranks: Span | None = None
-    cuda: Span | None = None
     keeps_to_one_gpu: bool = False  # the work is the project's own, and none of it spreads over GPUs
 
 
@@ -50,13 +49,21 @@ class PythonModels(NamedTuple):
     instances: int = 1
 
 
+class Ungranted(NamedTuple):
+    """What the project shows of a container that asks for no GPU."""
+
+    cuda_build: Span | None = None  # the line of its Dockerfile that brings CUDA
+    gpu_variant: Span | None = None  # it is built from a Dockerfile or a stage that is named for GPUs
+    probe: Span | None = None  # a call of nvidia-smi that it always makes
+    granted_elsewhere: bool = False  # a file that is laid over the spec asks for GPUs
+
+
 class Evidence(NamedTuple):
     base_image: Word | None = None  # that the project's Dockerfile starts from
-    gpu_variant: Span | None = None  # the project builds this image to run on GPUs
     program: Program | None = None
     survey: Survey = Survey()
     python_models: PythonModels | None = None
-    granted_elsewhere: bool = False  # a file that is laid over the spec asks for GPUs
+    ungranted: Ungranted = Ungranted()
 
 
 class Followed(NamedTuple):

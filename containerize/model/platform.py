@@ -21,4 +21,10 @@ class Platform(NamedTuple):
     expands_parentheses: bool = False  # $(NAME) in a command is filled in with no shell
     terminal_is_typed_into: bool = True  # a terminal with no command means that a person works there
     has_shm_size: bool = True  # the spec can give it a /dev/shm of its own
+    may_have_gpus: bool = True  # a hosted CI runner has none
     starts_tasks: bool = False  # a scheduler starts copies of the command, with or without a container
+
+    @property
+    def is_started_alone(self) -> bool:
+        """By a command of its own, and not as one of a file's services or pods."""
+        return self.single_host and not self.starts_together and not self.starts_tasks

@@ -7,13 +7,14 @@ import posixpath
 from collections.abc import Iterator
 
 from containerize.knowledge.container_file import ContainerFile, inline_file
-from containerize.knowledge.image_names import is_base_for_work, is_published, is_pytorch
+from containerize.knowledge.image_names import is_published
 from containerize.model.evidence import Followed, Gap
 from containerize.model.source import Source, Span
 from containerize.model.stage import Stage
 from containerize.model.tuples import NamedTuple
 from containerize.model.workload import Mount, Workload
 from containerize.resolve.host_paths import host_folders
+from containerize.resolve.leads import may_be_given_code
 from containerize.resolve.own_image import OwnImage, mentions_project
 from containerize.resolve.project import MOST_CHARS, Project
 from containerize.resolve.written_files import written_file
@@ -92,20 +93,13 @@ class ContainerFiles:
     def likely_code_folder(self) -> str | None:
         """What a package's own scripts and pages start on a user's machine is mostly meant to run it."""
         workload = self._workload
-        if not workload.platform.single_host or not self._may_be_given_the_code():
+        if not may_be_given_code(workload):
             return None
         if not workload.span or not self.project.workspace.is_file(workload.span.source.path):
             return None  # the spec is not one of the package's files
         above = self.project.upwards(self.project.folder)
         packages = (each for each in above if self.project.has_any(each, _PACKAGE_FILES))
         return next(packages, above[-1] if above else None)
-
-    def _may_be_given_the_code(self) -> bool:
-        """A published image gets it through a mount that we cannot place, or by a clone inside."""
-        image = self._workload.image_name or ""
-        if "manylinux" in image:  # it is for building wheels
-            return False
-        return not is_published(image) or is_pytorch(image) or (is_base_for_work(image) and bool(self._binds))
 
     def add_to_trail(self, source: Source, role: str, *, certain: bool) -> None:
         self.followed.setdefault(source, Followed(source, role=role, certain=certain))

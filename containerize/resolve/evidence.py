@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import os
-import re
-
 from containerize.knowledge import project_signs as signs
-from containerize.knowledge.image_names import CUDA_IMAGE, names_gpu_variant
 from containerize.knowledge.python.commands import entry_of
 from containerize.model.evidence import Evidence, Gap, Program, Survey
 from containerize.model.launch import Launch
@@ -15,18 +11,11 @@ from containerize.model.workload import DEFAULT_SHM, Workload
 from containerize.resolve import code_search
 from containerize.resolve.container_files import ContainerFiles
 from containerize.resolve.open_ended import (
-    is_notebook,
     may_run_any_of_the_project,
-    names_training,
     only_builds,
 )
-from containerize.resolve.project import Project
-from containerize.syntax.patterns import pattern
 
 _PAGES = (".md", ".mdx", ".rst")
-_COMPOSE_FILE = pattern(r"(docker-)?compose\.ya?ml")
-_OVERRIDE_FILE = pattern(r"(?i).*(gpu|nvidia|cuda|override).*\.ya?ml")
-_GPU_REQUEST = pattern(r"gpus:|: *nvidia\b|\[.?gpu\b|- gpu\b")
 
 
 def gather_evidence(
@@ -35,10 +24,6 @@ def gather_evidence(
     """`runs_later` says that a job is started in the container from outside, as by a step of a CI job."""
     base = files.stage.base if files.stage else None
     evidence = Evidence(base_image=base, program=program)
-    if not workload.gpus.granted and _is_built_for_gpus(workload, files):
-        evidence = evidence._replace(gpu_variant=workload.image.span if workload.image else workload.span)
-    if not workload.gpus.granted and workload.platform.starts_together:
-        evidence = evidence._replace(granted_elsewhere=_is_granted_by_another_file(workload, files.project))
     if _may_serve_with_triton(workload, launch, base):
         from containerize.resolve.triton import find_python_models  # few specs serve with Triton
 
@@ -51,7 +36,7 @@ def gather_evidence(
     is_open = runs_later or may_run_any_of_the_project(workload, launch, files, program)
     survey = _what_may_be_run(workload, launch, files, is_open=is_open, runs_tests=runs_tests)
     spec = workload.span and workload.span.in_file.source
-    for place in filter(None, (survey.loader, survey.ranks, survey.cuda)):
+    for place in filter(None, (survey.loader, survey.ranks)):
         if place.source is not spec:
             files.add_to_trail(place.source, "code that may be run", certain=False)
     return evidence._replace(survey=survey)
@@ -70,13 +55,9 @@ def _what_may_be_run(
     workload: Workload, launch: Launch, files: ContainerFiles, *, is_open: bool, runs_tests: bool
 ) -> Survey:
     """A survey reads many files, so it is made only where its answer can give a finding."""
-    if not workload.gpus.granted:
-        if not is_open or runs_tests or not _is_a_cuda_workplace(workload, launch, files):
-            return Survey()
-        from containerize.resolve.survey import find_need_for_cuda  # it loads Python's parser
-
-        return Survey(cuda=find_need_for_cuda(files.code_folders(), files.project))
-    if workload.shm.size is None or workload.shm.size > DEFAULT_SHM or workload.gpus.vendor == "other":
+    if not workload.gpus.granted or workload.gpus.vendor == "other":
+        return Survey()
+    if workload.shm.size is None or workload.shm.size > DEFAULT_SHM:
         return Survey()
     if is_open:
         return _survey(workload, launch, files, scope="tests" if runs_tests else "code")
@@ -116,45 +97,3 @@ def _launcher_in_sight(workload: Workload, launch: Launch, files: ContainerFiles
     if not place or not place.source.path.endswith(_PAGES):
         return None
     return signs.first_place(signs.LAUNCHES_RANKS, place.source, place.end)
-
-
-def _is_a_cuda_workplace(workload: Workload, launch: Launch, files: ContainerFiles) -> bool:
-    """Whether a person works, or a model is trained, in an image that is made for CUDA."""
-    if workload.partial or workload.gpus.span or not workload.platform.single_host:
-        return False
-    base = files.stage.base if files.stage else None
-    # A base that is wholly an argument of the build may have been swapped for one without CUDA.
-    names = (workload.image_name, base and base.span and base.span.text)
-    is_for_cuda = any(name and CUDA_IMAGE.search(name) for name in names)
-    return is_for_cuda and (launch.kind == "shell" or is_notebook(launch) or names_training(launch))
-
-
-def _is_built_for_gpus(workload: Workload, files: ContainerFiles) -> bool:
-    """By its Dockerfile's name, or because the project's Compose file gives GPUs to all that it builds."""
-    if not files.own or not files.own.build.context:
-        return False
-    if names_gpu_variant(os.path.basename(files.own.dockerfile.path)):
-        return True
-    base = files.stage.base if files.stage else None
-    if workload.build or not base or not base.span or not CUDA_IMAGE.search(base.span.text):
-        return False
-    for name in filter(_COMPOSE_FILE.fullmatch, files.project.listing(files.own.build.context)):
-        compose = files.project.read(os.path.join(files.own.build.context, name))
-        if compose and compose.text.count("build:") == 1 and _GPU_REQUEST.search(compose.text):
-            return True
-    return False
-
-
-def _is_granted_by_another_file(workload: Workload, project: Project) -> bool:
-    """As compose.gpu.yaml does for the services of compose.yaml."""
-    return workload.name in project.once(("overridden", project.folder), lambda: _keys_of_overrides(project))
-
-
-def _keys_of_overrides(project: Project) -> set[str]:
-    """Of the files beside the spec that are named as overrides, and ask for GPUs."""
-    keys = set()
-    for name in filter(_OVERRIDE_FILE.fullmatch, project.listing(project.folder)):
-        other = project.read(os.path.join(project.folder, name))
-        if other and _GPU_REQUEST.search(other.text):
-            keys.update(re.findall(r"(?m)^[ \t]+([\w.-]+):", other.text))
-    return keys

@@ -26,6 +26,7 @@ from containerize.resolve.leads import may_be_gpu_job
 from containerize.resolve.open_ended import names_training
 from containerize.resolve.own_image import OwnImage, find_own_image
 from containerize.resolve.project import Project, project_of
+from containerize.resolve.ungranted import read_ungranted
 from containerize.syntax.patterns import pattern
 from containerize.syntax.shell.command import Command
 from containerize.syntax.shell.wrappers import SHELLS, is_python, program
@@ -51,7 +52,9 @@ class Follower:
         self.launch = launch
         self._workload = workload
         self._project = project_of(workload, workspace)
-        self._own = _find_image(workload, self._project, is_gpu_job=is_gpu_job)
+        self._own = _find_image(
+            workload, self._project, is_gpu_job=is_gpu_job or _is_set_up_for_work(workload)
+        )
         gaps = []
         try:
             self._stage = self._own.stage(self._project) if self._own else _local_stage(workload, workspace)
@@ -246,9 +249,21 @@ class Follower:
         return read_entry(entry, script, step, self._files)
 
     def evidence(self) -> Evidence:
-        return gather_evidence(
+        evidence = gather_evidence(
             self._workload, self.launch, self._files, program=self._program, runs_later=self._runs_later
         )
+        if self._workload.gpus.granted:
+            return evidence
+        return evidence._replace(
+            ungranted=read_ungranted(self._workload, self._files, _commands(self._steps))
+        )
+
+
+def _is_set_up_for_work(workload: Workload) -> bool:
+    """A lone container with such settings is hardly a database or a proxy beside the job."""
+    has_settings = workload.interactive or workload.shm.kind != "default"
+    runs_a_script = any(word.text.endswith((".py", ".sh")) for word in workload.command)
+    return workload.platform.is_started_alone and (has_settings or runs_a_script)
 
 
 def _find_image(workload: Workload, project: Project, *, is_gpu_job: bool) -> OwnImage | None:

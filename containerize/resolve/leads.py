@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from containerize.knowledge.image_names import CUDA_IMAGE, is_published
+from containerize.knowledge.image_names import CUDA_IMAGE, is_base_for_work, is_published, is_pytorch
 from containerize.model.launch import Launch
 from containerize.model.workload import Workload
 from containerize.resolve.project import Project, project_of
@@ -28,12 +28,12 @@ def has_leads(workload: Workload, launch: Launch, workspace: Workspace) -> bool:
         return True
     if launch.kind == "train" and launch.launcher and launch.program_at is None:
         return True  # a trainer with no script of the user's has configs and defaults of its own
-    published = is_published(image)
     if may_be_gpu_job(workload, launch) or CUDA_IMAGE.search(image):
         runs_inline_code = not launch.launcher and any(word.text == "-c" for word in launch.argv)
         if runs_inline_code or workload.inline_files or _mounts_lead_on(workload, launch, workspace):
             return True
-    if not image or (published and not _may_be_given_code(workload, launch)):
+    may_lack_shm = workload.gpus.granted and workload.shm.kind == "default" and not launch.launcher
+    if not image or (is_published(image) and not (may_lack_shm and may_be_given_code(workload))):
         return False
     project = project_of(workload, workspace)
     if _names_a_script(workload) and may_be_gpu_job(workload, launch) and _has_named_file(workload, project):
@@ -45,12 +45,13 @@ def _names_a_script(workload: Workload) -> bool:
     return any(".sh" in word.text or ".py" in word.text for word in workload.command)
 
 
-def _may_be_given_code(workload: Workload, launch: Launch) -> bool:
-    """A published image gets the project through a mount that we cannot place, or by a clone in its shell."""
-    if not workload.gpus.granted or not workload.platform.single_host or workload.shm.kind != "default":
+def may_be_given_code(workload: Workload) -> bool:
+    """A published image gets the project through a mount that we cannot place, or by a clone inside."""
+    image = workload.image_name or ""
+    if not workload.platform.single_host or "manylinux" in image:  # that is for building wheels
         return False
     has_a_mount = any(mount.kind == "bind" for mount in workload.mounts)
-    return launch.kind == "shell" or launch.waits or (has_a_mount and launch.kind == "opaque")
+    return not is_published(image) or is_pytorch(image) or (is_base_for_work(image) and has_a_mount)
 
 
 def _mounts_lead_on(workload: Workload, launch: Launch, workspace: Workspace) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Iterator
 
@@ -51,26 +50,6 @@ def _launcher_in_readme(folders: list[str], project: Project) -> Span | None:
     """The project's front page starts several ranks, whichever library then runs them."""
     pages = filter(None, (project.read(os.path.join(folder, "README.md")) for folder in folders))
     return next(filter(None, (signs.first_place(signs.LAUNCHES_RANKS, page) for page in pages)), None)
-
-
-def find_need_for_cuda(folders: list[str], project: Project) -> Span | None:
-    """A use of CUDA, in a project that never asks whether it has a GPU, or that has kernels of its own."""
-    areas = (area for folder in folders for area in code_search.areas_of(folder, project))
-    needs = (project.once(("CUDA", area), functools.partial(_need_for_cuda, area, project)) for area in areas)
-    return next(filter(None, needs), None)
-
-
-def _need_for_cuda(area: Area, project: Project) -> Span | None:
-    paths = code_search.paths_in(area, project, "code")
-    has_kernels = any(path.endswith(".cu") for path in paths)
-    use = None
-    for source in _sources([path for path in paths if path.endswith(".py")], area.folder, project):
-        use = use or signs.first_place(signs.USES_CUDA, source)
-        if use and has_kernels:
-            break
-        if not has_kernels and "is_available(" in source.text:
-            return None
-    return use
 
 
 def _sources(paths: list[str], folder: str, project: Project) -> Iterator[Source]:

@@ -16,7 +16,8 @@ from containerize.resolve.leads import has_leads
 from containerize.resolve.remote import with_remote_commands
 from containerize.rules.context import RuleContext
 from containerize.rules.followed import anchored, without_unchecked_fix
-from containerize.rules.questions import call_of_nvidia_smi, is_gpu_job, runs_gpu_tag, shows_gpu_work
+from containerize.rules.no_gpu import seems_to_lack_a_gpu
+from containerize.rules.questions import is_gpu_job, mentions_gpus, shows_gpu_work
 from containerize.rules.registry import CHECKS
 from containerize.rules.shm import misplaced_shm
 from containerize.workspace import Workspace
@@ -59,12 +60,12 @@ def _gpu_jobs(spec: Spec, workspace: Workspace, given: Given) -> dict[int, Resol
     jobs = {}
     for position, workload in enumerate(with_remote_commands(spec.workloads)):
         launch = read_launch(workload)
-        says_so = is_gpu_job(workload, launch) or runs_gpu_tag(workload) or recorded(workload) is not None
-        says_so = says_so or call_of_nvidia_smi(workload) is not None
-        if says_so or (given.follows and has_leads(workload, launch, workspace)):
+        says_so = is_gpu_job(workload, launch) or recorded(workload) is not None
+        if says_so or mentions_gpus(workload) or (given.follows and has_leads(workload, launch, workspace)):
             resolved = resolve(workload, workspace, given, launch)
-            if says_so or shows_gpu_work(resolved):
-                jobs[position] = resolved._replace(in_documentation=spec.documentation)
+            resolved = resolved._replace(in_documentation=spec.documentation)
+            if says_so or shows_gpu_work(resolved) or seems_to_lack_a_gpu(resolved):
+                jobs[position] = resolved
     return jobs
 
 

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import functools
 
+from containerize.knowledge.image_names import repository
 from containerize.model.resolved import ResolvedWorkload
 from containerize.model.spec import Spec
-from containerize.model.workload import Workload
+from containerize.model.workload import Owner, Workload
 from containerize.resolve.jobs import group_by_job
-from containerize.syntax.patterns import pattern
 
 _MOST_NEIGHBOURS = 64
-_GPU_OPTION = pattern(r"--gpus|nvidia-docker +run|runtime.{1,4}nvidia|default.runtime")
 
 
 def _image_key(workload: Workload) -> object:
-    return workload.build.dockerfile if workload.build else workload.image_name
+    return workload.build.dockerfile if workload.build else repository(workload.image_name or "")
 
 
 class RuleContext:
@@ -47,9 +46,8 @@ class RuleContext:
         return {_image_key(workload) for workload in self.spec.workloads if workload.gpus.span}
 
     @functools.cached_property
-    def knows_of_gpus(self) -> bool:
-        """Whether the file asks for GPUs anywhere, so that leaving them out is most likely meant."""
-        return bool(self._images_on_gpus or _GPU_OPTION.search(self.spec.source.text))
+    def owners_with_gpus(self) -> set[Owner | None]:
+        return {workload.owner for workload in self.spec.workloads if workload.gpus.span}
 
     def runs_on_gpus_too(self, workload: Workload) -> bool:
         """Whether another workload of the file runs the same image, and asks for GPUs."""

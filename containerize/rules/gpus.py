@@ -2,36 +2,26 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
-from typing import Literal
 
-from containerize.formats.wording import describe
-from containerize.model.changes import AddDriverCapability, SetGpus
+from containerize.model.changes import AddDriverCapability
 from containerize.model.finding import Fault, Fix, Label, Rule
 from containerize.model.names import DRIVER_CAPABILITIES
 from containerize.model.resolved import ResolvedWorkload
-from containerize.model.source import Word
 from containerize.model.units import plural
-from containerize.model.workload import Workload
 from containerize.rules.context import RuleContext
 from containerize.rules.hidden_devices import hidden_devices
 from containerize.rules.questions import (
-    avoids_cuda,
-    call_of_nvidia_smi,
     env_fix,
     expects_cuda,
+    grant_fix,
     image_is_gpu_option,
-    is_built_on_cuda,
     known_variable,
     launchers_overfill_node,
     looks_like_training,
     ranks_label,
     request_is_sound,
-    runs_gpu_tag,
-    runs_own_command,
-    starts_own_cuda_image,
     tasks_per_node,
     unit,
 )
@@ -41,14 +31,7 @@ from containerize.syntax.patterns import pattern
 _DEVICE_ID = pattern(
     r"(gpu|mig)?\d+(:\d+)?|(GPU|MIG)-.+|[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|.+/.+=.+", re.I
 )
-_NEAR = 300  # characters around a command, in which a page or a comment says what it is for
-_WITHOUT_GPUS = pattern(r"(?i)\bcpus?\b(?![-=])|(without|no) (an? )?(nvidia |cuda )?gpu")
 _SLICE_TYPE = pattern(r"\dg\.\d+gb")
-
-
-def _grant(number: int | Literal["all"]) -> Fix:
-    title = "grant all GPUs" if number == "all" else f"grant {plural(number, 'GPU')}"
-    return Fix(title=title, changes=(SetGpus(number),), safe=False)
 
 
 @rule("gpu-request-invalid")
@@ -61,137 +44,6 @@ def option_without_dashes(rule: Rule, resolved: ResolvedWorkload, context: RuleC
             help=f"write --{image.text}",
             cause="gpu-runtime",
         )
-
-
-def _gets_no_gpu(resolved: ResolvedWorkload) -> bool:
-    workload = resolved.workload
-    if workload.gpus.granted or workload.group.remote or workload.group.foreign:
-        return False
-    if workload.privileged and workload.platform.grants_by_variable:
-        return False  # such a pod has all of its node's devices
-    return request_is_sound(resolved)
-
-
-@rule("no-gpu", applies=_gets_no_gpu)
-def zero_taken_for_an_index(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
-    gpus = resolved.workload.gpus
-    if gpus.zero_count:
-        yield rule.warning(
-            "is granted no GPU",
-            at=Label(gpus.span, "a number here is a count, not an index"),
-            help="ask for device=0, or for a count of 1 or more",
-            fix=_grant(resolved.ranks or 1),
-        )
-
-
-@rule("no-gpu", applies=_gets_no_gpu)
-def no_gpu(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
-    workload = resolved.workload
-    launch = resolved.launch
-    starts_ranks_elsewhere = launch.nodes is None and launch.traits.starts_remote_ranks
-    if workload.gpus.zero_count or launch.kind not in ("train", "serve") or starts_ranks_elsewhere:
-        return
-    if not expects_cuda(resolved) or resolved.evidence.granted_elsewhere:
-        return
-    if workload.gpus.span:
-        place = Label(workload.gpus.span, "grants none")
-    elif launch.kind == "serve" and workload.image:
-        place = Label(workload.image.span, "this needs one")
-    else:
-        place = Label(launch.processes_span, "this needs one")
-    if resolved.trail.holds(place.span):
-        yield _lacks_a_gpu(rule, resolved, at=Label(None), related=[place])
-    else:
-        yield _lacks_a_gpu(rule, resolved, at=place, related=[])
-
-
-@rule("no-gpu", applies=_gets_no_gpu)
-def cuda_program(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
-    """With no launcher, the program or the image must show that the job is meant for a GPU."""
-    workload = resolved.workload
-    evidence = resolved.evidence
-    if workload.gpus.span or evidence.granted_elsewhere:
-        return
-    if resolved.launch.kind not in ("opaque", "shell"):
-        return
-    folder, name = os.path.split(context.spec.source.path)
-    file_name = os.path.join(os.path.basename(folder), name)
-    if avoids_cuda(resolved) or "cpu" in f"{workload.name} {file_name}".lower():
-        return
-    if _is_only_built(workload):
-        return
-    if context.runs_on_gpus_too(workload):
-        return  # then this is its form for the CPU, or a helper beside the job
-    if sign := _sign_in_program(resolved) or _sign_in_project(resolved, context):
-        yield _lacks_a_gpu(rule, resolved, at=Label(workload.span), related=[sign])
-
-
-@rule("no-gpu", applies=_gets_no_gpu)
-def asks_for_its_gpus(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
-    """A page shows this to test a default runtime, and a file that asks for GPUs elsewhere to compare."""
-    workload = resolved.workload
-    call = call_of_nvidia_smi(workload)
-    if not call or workload.gpus.span or workload.partial or resolved.launch.kind != "idle":
-        return
-    if not resolved.in_documentation and not context.knows_of_gpus and not _may_fail(call):
-        sign = Label(call.span, "this is there only with a GPU")
-        yield _lacks_a_gpu(rule, resolved, at=Label(workload.span), related=[sign])
-
-
-def _may_fail(call: Word) -> bool:
-    """As in `nvidia-smi || true` and `if nvidia-smi; then`."""
-    if call.span is None:
-        return False
-    text = call.span.source.text
-    line = text[text.rfind("\n", 0, call.span.start) + 1 :].partition("\n")[0]
-    return bool(re.search(r"\|\||&&|\bif\b|/dev/null", line))
-
-
-def _is_only_built(workload: Workload) -> bool:
-    """A Compose file also serves as a list of images to build and push."""
-    for_running = (workload.ports, workload.mounts, workload.env, workload.command, workload.interactive)
-    return workload.build is not None and workload.image is not None and not any(for_running)
-
-
-def _sign_in_program(resolved: ResolvedWorkload) -> Label | None:
-    workload = resolved.workload
-    program = resolved.evidence.program
-    if resolved.launch.kind != "opaque":
-        return None
-    if program and program.needs_cuda:
-        return Label(program.needs_cuda, "this needs one")
-    is_the_images_job = runs_own_command(workload) or (program and program.trains)
-    if program and program.uses_cuda and is_built_on_cuda(resolved) and is_the_images_job:
-        return Label(program.uses_cuda, "it runs on the CPU instead")
-    if runs_gpu_tag(workload) or (resolved.evidence.gpu_variant and runs_own_command(workload)):
-        return Label(workload.image.span if workload.image else None, "this image is built for GPUs")
-    return None
-
-
-def _sign_in_project(resolved: ResolvedWorkload, context: RuleContext) -> Label | None:
-    """These are weaker, so they count only where nothing suggests that the GPUs were left out on purpose."""
-    evidence = resolved.evidence
-    if context.knows_of_gpus or _is_said_to_be_for_cpus(resolved.workload):
-        return None
-    if evidence.survey.cuda:
-        return Label(evidence.survey.cuda, "the project's code uses CUDA")
-    if evidence.base_image and starts_own_cuda_image(resolved):
-        return Label(evidence.base_image.span, "the image is built on CUDA")
-    return None
-
-
-def _is_said_to_be_for_cpus(workload: Workload) -> bool:
-    place = workload.span and workload.span.in_file
-    around = place.source.text[max(place.start - _NEAR, 0) : place.end + _NEAR] if place else ""
-    return bool(_WITHOUT_GPUS.search(around))
-
-
-def _lacks_a_gpu(rule: Rule, resolved: ResolvedWorkload, *, at: Label, related: list[Label]) -> Fault:
-    workload = resolved.workload
-    unknown_need: int | Literal["all"] = 1 if workload.platform.scheduler_picks_gpus else "all"
-    number = resolved.ranks or unknown_need
-    remedy = describe(workload, SetGpus(number))
-    return rule.warning("is granted no GPU", at=at, related=related, help=remedy, fix=_grant(number))
 
 
 def _gpus_can_be_counted(resolved: ResolvedWorkload) -> bool:
@@ -277,7 +129,7 @@ def more_ranks_than_gpus(rule: Rule, resolved: ResolvedWorkload, context: RuleCo
         at=_count_label(resolved),
         related=[ranks_label(resolved)],
         help=f"grant {ranks} GPUs, or start {plural(count, 'rank')}",
-        fix=_grant(ranks) if is_a_plain_count and not _is_narrowed(resolved) else None,
+        fix=grant_fix(ranks) if is_a_plain_count and not _is_narrowed(resolved) else None,
         need="one GPU for each rank",
     )
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
+from typing import Literal
 
-from containerize.knowledge.image_names import CUDA_IMAGE, names_gpu_variant, repository
-from containerize.model.changes import SetEnv, respelling
+from containerize.knowledge.image_names import CUDA_IMAGE, names_other_hardware
+from containerize.model.changes import SetEnv, SetGpus, respelling
 from containerize.model.finding import Fix, Label
 from containerize.model.launch import Launch
 from containerize.model.resolved import ResolvedWorkload
@@ -14,17 +16,13 @@ from containerize.model.units import plural
 from containerize.model.workload import Workload
 from containerize.syntax.patterns import pattern
 
-# "input" contains "npu", and names no hardware.
-_OTHER_HARDWARE = pattern(
-    r"cpu|rocm|xpu|intel|gaudi|hpu|neuron|tpu|(?<!i)npu|npu(?!t)|ascend|openvino|metal", re.I
-)
 _TRAINS = pattern(r"train|fine[-_]?tun|\bsft\b|\bddp\b|distributed", re.I)
 _TRAINING_IMAGE = pattern(
     r"train|fine-?tun|axolotl|llama-?factory|unsloth|deepspeed|horovod|megatron|nemo:|/pytorch:|ultralytics",
     re.I,
 )
 _WORDS_FOR_GPUS = frozenset("gpu cuda cuda:0 --gpu_ids --gpu-ids --multi_gpu --multi-gpu".split())
-_BUILDS = pattern(r"build|make|compile|wheel|setup\.py|lint|sphinx|docs")
+_HINTS_OF_GPUS = ("gpu", "cuda", "nvidia", "cu1", "-ngl", "pytorch", "rapids", "sglang", "vllm")
 _PLACEHOLDER = pattern(r"\$|\{\{|^<.*>$")
 _GPU_REQUEST_RULES = frozenset(
     ("gpus-quoting", "gpus-repeated", "gpus-after-image", "gpu-request-invalid", "gpu-request-unlike-limit")
@@ -42,33 +40,23 @@ def image_is_gpu_option(workload: Workload) -> bool:
     return (workload.image_name or "").startswith(("gpus=", "runtime=nvidia"))
 
 
-def runs_gpu_tag(workload: Workload) -> bool:
-    """Whether it runs the GPU variant of an application, `app:gpu` or `app-gpu`, with its own command."""
-    image = workload.image_name or ""
-    tag = image.removeprefix(repository(image))
-    # A CUDA version in a tag is how base images are named, and those are also used to build and to test.
-    is_variant = names_gpu_variant(tag) or repository(image).endswith(("-gpu", "_gpu"))
-    is_variant = is_variant and not _OTHER_HARDWARE.search(image)
-    return is_variant and workload.platform.single_host and runs_own_command(workload)
-
-
-def call_of_nvidia_smi(workload: Workload) -> Word | None:
-    """As the container's command, or as one that is started in it later."""
-    commands = (workload.command, *workload.execs) if workload.platform.single_host else ()
-    return next((words[0] for words in commands if words and words[0].text == "nvidia-smi"), None)
-
-
-def runs_own_command(workload: Workload) -> bool:
-    return workload.entrypoint is None and all(word.text.startswith("-") for word in workload.args[:1])
+def mentions_gpus(workload: Workload) -> bool:
+    """This is asked of every workload, so it compiles no pattern."""
+    words = [*workload.command, *workload.env.values(), *(later[0] for later in workload.execs if later)]
+    names = [workload.image_name or "", workload.name, *workload.profiles, *workload.env]
+    if workload.span:
+        names.append(os.path.basename(workload.span.in_file.source.path))
+    text = " ".join(names + [word.text for word in words]).lower()
+    return workload.gpu_selector is not None or any(word in text for word in _HINTS_OF_GPUS)
 
 
 def shows_gpu_work(resolved: ResolvedWorkload) -> bool:
     """Whether the files that it runs show a GPU job, where the spec does not."""
     evidence = resolved.evidence
     program = evidence.program
-    if resolved.launch.kind in ("train", "serve", "ray") or evidence.python_models or evidence.gpu_variant:
+    if resolved.launch.kind in ("train", "serve", "ray") or evidence.python_models:
         return True
-    if (program and program.needs_cuda) or evidence.survey.cuda or starts_own_cuda_image(resolved):
+    if program and program.needs_cuda:
         return True
     workload = resolved.workload
     is_misspelt = workload.shm.misplaced or any(fault.severity == "error" for fault in workload.faults)
@@ -89,26 +77,6 @@ def has_cuda_image(resolved: ResolvedWorkload) -> bool:
     return any(CUDA_IMAGE.search(image.text) for image in image_names(resolved))
 
 
-def is_built_on_cuda(resolved: ResolvedWorkload) -> bool:
-    """A base image that is an argument of the build may have been swapped for one without CUDA."""
-    base = resolved.evidence.base_image
-    return bool(base and base.span and CUDA_IMAGE.search(base.span.text))
-
-
-def starts_own_cuda_image(resolved: ResolvedWorkload) -> bool:
-    """Whether a lone container does what the project built its CUDA image for."""
-    workload = resolved.workload
-    program = resolved.evidence.program
-    is_alone = workload.platform.single_host and not workload.platform.starts_together and not workload.execs
-    if not is_alone or workload.partial or resolved.launch.kind != "opaque" or not resolved.launch.argv:
-        return False
-    if any(_BUILDS.search(word.text) for word in resolved.launch.argv[:3]):
-        return False
-    if program and program.complete and not program.uses_cuda:
-        return False
-    return runs_own_command(workload) and is_built_on_cuda(resolved)
-
-
 def request_is_faulty(workload: Workload) -> bool:
     """The GPU request has a finding of its own, so what follows from it is not reported again."""
     if image_is_gpu_option(workload):
@@ -125,13 +93,16 @@ def _argument_values(resolved: ResolvedWorkload) -> set[str]:
 
 
 def is_for_other_hardware(resolved: ResolvedWorkload) -> bool:
-    return any(_OTHER_HARDWARE.search(image.text) for image in image_names(resolved))
+    return any(names_other_hardware(image.text) for image in image_names(resolved))
 
 
 def avoids_cuda(resolved: ResolvedWorkload) -> bool:
     launch = resolved.launch
     hides_gpus = launch.env.get("CUDA_VISIBLE_DEVICES", Word("all")).text in ("", "-1")
-    chooses_the_cpu = launch.backend == "gloo" or "cpu" in _argument_values(resolved)
+    chooses_the_cpu = launch.backend == "gloo" or bool({"cpu", "--cpu"} & _argument_values(resolved))
+    chooses_the_cpu |= any(
+        name.endswith("DEVICE") and word.text == "cpu" for name, word in launch.env.items()
+    )
     return chooses_the_cpu or is_for_other_hardware(resolved) or (hides_gpus and not launch.launcher)
 
 
@@ -176,6 +147,11 @@ def env_fix(resolved: ResolvedWorkload, name: str, value: str | None, *, safe: b
     if word is None or word is resolved.workload.env.get(name):
         return Fix(title=title, changes=(SetEnv(name, value),), safe=safe)
     return respelling_fix(word, old=word.text, new=value, safe=safe) if value else None
+
+
+def grant_fix(number: int | Literal["all"]) -> Fix:
+    title = "grant all GPUs" if number == "all" else f"grant {plural(number, 'GPU')}"
+    return Fix(title=title, changes=(SetGpus(number),), safe=False)
 
 
 def respelling_fix(word: Word, *, old: str, new: str, safe: bool = True) -> Fix | None:

@@ -114,13 +114,11 @@ def test_a_launcher_that_a_script_keeps_in_a_variable(tmp_path):
     ("others", "expected"),
     [
         ({}, NO_GPU),
-        ({"b.py": "torch.cuda.is_available()"}, []),
-        ({"b.py": "torch.cuda.is_available()", "kernels/a.cu": ""}, NO_GPU),
         ({"Dockerfile": "FROM python\nRUN pip install torch"}, []),
         ({"run.sh": "docker run -it kelp bash\n# add --gpus all to use a GPU"}, []),
     ],
 )
-def test_a_shell_with_no_gpu_in_a_project_that_needs_one(tmp_path, others, expected):
+def test_a_shell_with_no_gpu_in_the_projects_cuda_image(tmp_path, others, expected):
     files = {"run.sh": "docker build -t kelp .\ndocker run -it kelp bash", "Dockerfile": f"FROM {TORCH}"}
     assert said(tmp_path, files | {"a.py": SERVES} | others) == expected
 

@@ -167,8 +167,14 @@ class _Job:
         self._copy(builder, node, self._variables)
         builder.write('"')
 
+    def _builder(self, source: Source) -> FragmentBuilder:
+        builder = FragmentBuilder(source, folder=self._folder)
+        if runner := self._node["runs-on"].text:
+            builder.runner = Word(runner, self._node["runs-on"].span)
+        return builder
+
     def _script(self) -> Fragment:
-        builder = FragmentBuilder(self._node.source, folder=self._folder)
+        builder = self._builder(self._node.source)
         texts = "\n".join(step.text or "" for step, _ in self._steps)
         # An action or the runner may set what `${NAME:-}` reads, as PyTorch's runners do with GPU_FLAG.
         for name in dict.fromkeys(_MAYBE_SET.findall(texts)):
@@ -202,9 +208,7 @@ class _Job:
 
     def _container(self, name: str, container: Node, *, runs_steps: bool) -> FragmentBuilder:
         """The command that GitHub's runner makes of a job's container or a service."""
-        builder = FragmentBuilder(container.source, folder=self._folder)
-        if runner := self._node["runs-on"].text:
-            builder.runner = Word(runner, self._node["runs-on"].span)
+        builder = self._builder(container.source)
         options = container["options"]
         image = _image_of(container)
         builder.write(

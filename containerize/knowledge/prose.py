@@ -1,0 +1,67 @@
+"""What a page or a comment says of the hardware that a launch is for."""
+
+from __future__ import annotations
+
+import functools
+
+from containerize.model.source import Source, Span
+from containerize.syntax.patterns import pattern
+
+_NEAR = 300  # characters around a launch
+_LAUNCH = pattern(r"(?m)^.{0,200}?(?:docker|podman)(?: container)? +run\b(?:.*\\\r?\n)*.*")
+_HEADING = pattern(r"(?m)^#{2,6} .*|^.+\n[-=~^]{4,}$")
+_FOR_CPUS = pattern(
+    r"(?i)(?<![-\w])cpus?\b(?![=:] ?\W?\d)|(?:without|no|non|n't have|not have|not need)[ -](?:\w+ ){0,2}gpu"
+    r"|\bmac(?:os)?\b|apple silicon"
+)
+_FOR_GPUS = pattern(
+    r"(?i)\b(?:with|on|using|use|for) (?:\w+ ){0,2}gpus?(?![\w/-])"
+    r"|(?<![\w/-])gpu[ -](?:support|image|version|accelerat|enabled)"
+)
+_GPU_OPTION = pattern(
+    r"--gpus|nvidia-docker +run|runtime.{1,4}nvidia|driver: *\W?nvidia|gpus: *\W?all|nvidia\.com/gpu\W?:"
+    r"|capabilities: *\[\W*gpu"
+)
+_DEFAULT_RUNTIME = pattern(r"(?i)default.{1,12}runtime|runtime.{1,20}default")
+
+
+def claim_of_gpus(launch: Span) -> Span | None:
+    """Such as "To run it with GPU support", between the launch before it and the end of its own line."""
+    own = _introduction(launch)
+    claim = _FOR_GPUS.search(own.source.text, own.start, own.end)
+    if not claim or _FOR_CPUS.search(own.text) or _GPU_OPTION.search(own.text):
+        return None
+    return Span(own.source, *claim.span())
+
+
+def is_said_to_be_for_cpus(launch: Span) -> bool:
+    """By its own introduction, or else by its section's heading or by what stands around it."""
+    if claim_of_gpus(launch):
+        return False
+    text = launch.source.text
+    headings = _HEADING.findall(text, max(launch.start - 10 * _NEAR, 0), launch.start)
+    around = text[max(launch.start - _NEAR, 0) : launch.end + _NEAR]
+    return any(map(_FOR_CPUS.search, (around, *headings[-1:])))
+
+
+def _introduction(launch: Span) -> Span:
+    source = launch.source
+    start = max(launch.start - _NEAR, 0)
+    for earlier in _LAUNCH.finditer(source.text, max(start - _NEAR, 0), source.line_start(launch.start)):
+        start = max(start, earlier.end())
+    return Span(source, start, source.line_end(launch.end))
+
+
+@functools.lru_cache(maxsize=1)
+def leaves_gpus_to_the_reader(source: Source) -> bool:
+    """It shows the request in a comment or a sentence, or counts on NVIDIA's runtime as the default."""
+    text = source.text
+    if _DEFAULT_RUNTIME.search(text):
+        return True
+    is_a_page = source.path.lower().endswith((".md", ".mdx", ".rst"))
+    for option in _GPU_OPTION.finditer(text):
+        before = text[max(source.line_start(option.start()), option.start() - _NEAR) : option.start()]
+        is_quoted_alone = is_a_page and before.endswith("`")
+        if is_quoted_alone or "#" in before or before.lstrip().startswith("//"):
+            return True
+    return False

@@ -1,0 +1,64 @@
+"""What the project shows of a container that asks for no GPU."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from containerize.knowledge.image_names import brings_cuda, names_gpu_variant
+from containerize.model.evidence import Ungranted
+from containerize.model.source import Span
+from containerize.model.stage import Stage
+from containerize.model.workload import Workload
+from containerize.resolve.container_files import ContainerFiles
+from containerize.resolve.own_image import OwnImage
+from containerize.resolve.project import Project
+from containerize.syntax.patterns import pattern
+from containerize.syntax.shell.command import Command
+
+_INSTALLS_CUDA = pattern(
+    r"whl/cu\d|\+cu1\d\d|\b(onnxruntime|tensorflow|paddlepaddle)-gpu|cupy-cuda|jax\[cuda"
+)
+_BRANCHES = pattern(r"\b(if|case) ")
+_OVERRIDE_FILE = pattern(r"(?i).*(gpu|nvidia|cuda|override).*\.ya?ml")
+_GPU_REQUEST = pattern(r"gpus:|: *nvidia\b|\[.?gpu\b|- gpu\b")
+
+
+def read_ungranted(workload: Workload, files: ContainerFiles, commands: Iterable[Command]) -> Ungranted:
+    """`commands` are those that the container runs, through its scripts."""
+    probes = (each.words[0].span for each in commands if each.certain and each.words[0].text == "nvidia-smi")
+    is_gpu_variant = files.own is not None and _is_named_for_gpus(files.own)
+    return Ungranted(
+        cuda_build=_line_that_brings_cuda(files.stage) if files.stage else None,
+        gpu_variant=(workload.image or workload).span if is_gpu_variant else None,
+        probe=next(probes, None),
+        granted_elsewhere=workload.platform.starts_together
+        and _is_granted_elsewhere(workload, files.project),
+    )
+
+
+def _is_named_for_gpus(own: OwnImage) -> bool:
+    return names_gpu_variant(f"{os.path.basename(own.dockerfile.path)} {own.build.target or ''}")
+
+
+def _line_that_brings_cuda(stage: Stage) -> Span | None:
+    if stage.base and brings_cuda(stage.base.text):
+        return stage.base.span
+    plain_runs = (run for run in stage.runs if not _BRANCHES.search(run.text))
+    return next((run.span for run in plain_runs if _INSTALLS_CUDA.search(run.text)), None)
+
+
+def _is_granted_elsewhere(workload: Workload, project: Project) -> bool:
+    """As compose.gpu.yaml does for the services of compose.yaml."""
+    return workload.name in project.once(("overridden", project.folder), lambda: _keys_of_overrides(project))
+
+
+def _keys_of_overrides(project: Project) -> set[str]:
+    """Of the files beside the spec that are named as overrides, and ask for GPUs."""
+    keys = set()
+    for name in filter(_OVERRIDE_FILE.fullmatch, project.listing(project.folder)):
+        other = project.read(os.path.join(project.folder, name))
+        if other and _GPU_REQUEST.search(other.text):
+            keys.update(re.findall(r"(?m)^[ \t]+([\w.-]+):", other.text))
+    return keys

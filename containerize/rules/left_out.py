@@ -1,0 +1,42 @@
+"""Whether a container that could use a GPU is started without one on purpose."""
+
+from __future__ import annotations
+
+import os
+
+from containerize.knowledge import prose
+from containerize.knowledge.image_names import names_other_hardware
+from containerize.model.resolved import ResolvedWorkload
+from containerize.model.source import Span
+from containerize.model.workload import Workload
+from containerize.rules.context import RuleContext
+from containerize.rules.gpu_signs import Sign
+
+
+def is_left_out_on_purpose(resolved: ResolvedWorkload, sign: Sign, context: RuleContext) -> bool:
+    """The weaker the sign, the less it takes to explain it away."""
+    workload = resolved.workload
+    place = workload.span and workload.span.in_file
+    if not place or _is_named_for_other_hardware(workload, place) or _is_up_to_others(workload, context):
+        return True
+    # Then this is the job's form for the CPU, or a helper beside it.
+    has_a_twin = context.runs_on_gpus_too(workload)
+    if sign.is_stated:
+        return has_a_twin and not workload.platform.is_started_alone  # services often share their settings
+    if has_a_twin or not workload.platform.may_have_gpus or (workload.partial and not workload.execs):
+        return True
+    return prose.is_said_to_be_for_cpus(place) or prose.leaves_gpus_to_the_reader(place.source)
+
+
+def _is_named_for_other_hardware(workload: Workload, place: Span) -> bool:
+    folder, name = os.path.split(place.source.path)
+    return any(map(names_other_hardware, (workload.name, os.path.basename(folder), name, *workload.profiles)))
+
+
+def _is_up_to_others(workload: Workload, context: RuleContext) -> bool:
+    """A node's agent takes no GPU, a pod's other container has them, and a chart's user sets them."""
+    if workload.owner is None:
+        return workload.partial and not workload.platform.is_started_alone
+    is_an_agent = workload.owner.kind == "DaemonSet"
+    is_rendered = context.spec.read_only
+    return is_an_agent or is_rendered or workload.partial or workload.owner in context.owners_with_gpus

@@ -1,0 +1,84 @@
+"""A container that is meant for a GPU, and is granted none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal
+
+from containerize.formats.wording import describe
+from containerize.model.changes import SetGpus
+from containerize.model.finding import Fault, Label, Rule
+from containerize.model.resolved import ResolvedWorkload
+from containerize.rules.context import RuleContext
+from containerize.rules.questions import expects_cuda, grant_fix, request_is_sound
+from containerize.rules.registry import rule
+
+
+def _gets_no_gpu(resolved: ResolvedWorkload) -> bool:
+    workload = resolved.workload
+    if workload.gpus.granted or workload.group.remote or workload.group.foreign:
+        return False
+    if workload.privileged and workload.platform.grants_by_variable:
+        return False  # such a pod has all of its node's devices
+    return request_is_sound(resolved) and not resolved.evidence.ungranted.granted_elsewhere
+
+
+def seems_to_lack_a_gpu(resolved: ResolvedWorkload) -> bool:
+    """With no launcher and no request, only such a sign makes it a GPU job."""
+    if not _gets_no_gpu(resolved):
+        return False
+    from containerize.rules.gpu_signs import find_sign  # most specs ask for their GPUs
+
+    return find_sign(resolved) is not None
+
+
+@rule("no-gpu", applies=_gets_no_gpu)
+def zero_taken_for_an_index(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
+    gpus = resolved.workload.gpus
+    if gpus.zero_count:
+        yield rule.warning(
+            "is granted no GPU",
+            at=Label(gpus.span, "a number here is a count, not an index"),
+            help="ask for device=0, or for a count of 1 or more",
+            fix=grant_fix(resolved.ranks or 1),
+        )
+
+
+@rule("no-gpu", applies=_gets_no_gpu)
+def under_a_launcher(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
+    workload = resolved.workload
+    launch = resolved.launch
+    starts_ranks_elsewhere = launch.nodes is None and launch.traits.starts_remote_ranks
+    if workload.gpus.zero_count or launch.kind not in ("train", "serve") or starts_ranks_elsewhere:
+        return
+    if not expects_cuda(resolved):
+        return
+    if workload.gpus.span:
+        place = Label(workload.gpus.span, "grants none")
+    elif launch.kind == "serve" and workload.image:
+        place = Label(workload.image.span, "this needs one")
+    else:
+        place = Label(launch.processes_span, "this needs one")
+    if resolved.trail.holds(place.span):
+        yield _lacks_a_gpu(rule, resolved, at=Label(None), related=[place])
+    else:
+        yield _lacks_a_gpu(rule, resolved, at=place, related=[])
+
+
+@rule("no-gpu", applies=_gets_no_gpu)
+def with_no_launcher(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
+    # Most specs ask for their GPUs, and are spared loading these.
+    from containerize.rules.gpu_signs import find_sign
+    from containerize.rules.left_out import is_left_out_on_purpose
+
+    sign = find_sign(resolved)
+    if sign and not is_left_out_on_purpose(resolved, sign, context):
+        yield _lacks_a_gpu(rule, resolved, at=Label(resolved.workload.span), related=[sign.label])
+
+
+def _lacks_a_gpu(rule: Rule, resolved: ResolvedWorkload, *, at: Label, related: list[Label]) -> Fault:
+    workload = resolved.workload
+    unknown_need: int | Literal["all"] = 1 if workload.platform.scheduler_picks_gpus else "all"
+    number = resolved.ranks or unknown_need
+    remedy = describe(workload, SetGpus(number))
+    return rule.warning("is granted no GPU", at=at, related=related, help=remedy, fix=grant_fix(number))
