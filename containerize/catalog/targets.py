@@ -143,7 +143,7 @@ def _recipe(name: str, recipe: Record, target: Record, inputs: Mapping[str, Inpu
 
     field = recipe.field
     program = stating("program").field["program"]
-    if not program:
+    if not program or not program.items():
         raise field.error(f'recipe "{name}" has no program', "add program: with the script that trains")
     known = (*inputs, *COMPUTED_INPUTS)
     lines = (*program.items(), *target.field["args"].items(), *field["args"].items())

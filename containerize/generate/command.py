@@ -28,7 +28,7 @@ from containerize.model.decisions import OPERATOR_KINDS
 from containerize.model.launch import Launch
 from containerize.model.source import Word
 from containerize.model.symbols import MASTER_ADDRESS, MASTER_PORT, NODE_RANK
-from containerize.model.target import Target
+from containerize.model.target import PLACEHOLDER, Target
 from containerize.model.tuples import NamedTuple
 from containerize.model.units import plural
 from containerize.model.workload import Workload
@@ -178,6 +178,11 @@ def recipe_rows(
         why = _batch_why(fit, world_size) if "{accumulation}" in remaining else ""
         if words := fill(remaining, values):
             rows.append(CommandRow(words, why=why))
+        elif remaining and line is fit.recipe.args[0]:  # without it, the command would start with an option
+            missing = next(key for key in PLACEHOLDER.findall(" ".join(line)) if key not in values)
+            raise UsageError(
+                f"the program needs {{{missing}}}, which has no value", f"pass --set {missing}=VALUE"
+            )
     return rows
 
 

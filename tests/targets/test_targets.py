@@ -67,6 +67,18 @@ def test_a_mistake_is_reported_at_its_line(extra, line, said):
     assert said in caught.value.message + caught.value.help
 
 
+@pytest.mark.parametrize("launcher", ["torchrun", "axolotl"])
+@pytest.mark.parametrize(
+    ("program", "said"), [("[]", "has no program"), ("run {config}", "needs {config}, which has no value")]
+)
+def test_a_command_never_lacks_its_program(launcher, program, said):
+    text = (
+        SMALLEST.replace("train.py", program) + f"launcher: {launcher}\ninputs: {{config: {{kind: path}}}}\n"
+    )
+    with pytest.raises(ContainerizeError, match=said):
+        generate_spec(read_target(Source("mine.yaml", text)), profile="2xL4")
+
+
 def test_a_later_format_asks_for_an_upgrade():
     with pytest.raises(ParseError, match="format version 2"):
         read_target(Source("mine.yaml", SMALLEST.replace("version: 1", "version: 2")))
