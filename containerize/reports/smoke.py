@@ -31,8 +31,12 @@ def as_json(report: SmokeReport) -> dict[str, Any]:
 def as_text(report: SmokeReport) -> str:
     if report.plan:
         return printable(report.plan)
-    advice = [_advice(check) for check in _worth_advice(report.checks)]
-    return "\n\n".join([_checks_table(report.checks), *advice, _verdict(report)])
+    advised = _worth_advice(report.checks)
+    rows = [
+        check._replace(detail="see below") if check.status == "failed" and check in advised else check
+        for check in report.checks
+    ]
+    return "\n\n".join([_checks_table(rows), *map(_advice, advised), _verdict(report)])
 
 
 def progress(text: str) -> str:
