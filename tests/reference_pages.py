@@ -1,5 +1,6 @@
 """The pages of the manual that are written from the code: python -m tests.reference_pages"""
 
+import difflib
 import json
 
 import click
@@ -54,25 +55,28 @@ def commands_page():
     return "\n\n".join(parts) + "\n"
 
 
-def example(text):
-    return f"```{'bash' if 'docker run' in text else 'yaml'}\n{text.rstrip()}\n```"
+def example(rule):
+    lines = difflib.unified_diff(rule.wrong.splitlines(), rule.right.splitlines(), n=2, lineterm="")
+    changes = [" ..." if line.startswith("@@") else line for line in list(lines)[3:]]
+    return "\n".join(["```diff", *changes, "```"])
 
 
 def rules_page():
     rows = [f"| [`{rule.id}`](#{rule.id}) | {rule.cause} | {rule.summary} |" for rule in all_rules()]
     intro = (
-        "These are the rules of [`validate`](validate.md), as `containerize explain RULE` prints them.\n"
+        "These are the rules of [`validate`](validate.md). In each example, `-` marks what is wrong and `+`\n"
+        "what is right; `containerize explain RULE` prints both in full.\n"
         "You can [allow a finding](../how-to/check-a-repository-in-ci.md#allow-one-finding) with a comment."
     )
     parts = ["# Rules", GENERATED, intro, "\n".join(["| Rule | Cause | Finds |", "|---|---|---|", *rows])]
     for rule in all_rules():
-        against = f", with the profile `{rule.profile}`" if rule.profile else ""
+        against = f"\n- Profile in the example: `{rule.profile}`" if rule.profile else ""
         parts += [
             f"## {rule.id}",
             f"{rule.summary}. {rule.why}",
-            f"- Symptom: {rule.symptom}\n- Source: {rule.source}",
+            f"- Symptom: {rule.symptom}\n- Source: {rule.source}{against}",
+            example(rule),
         ]
-        parts += [f"Wrong{against}:", example(rule.wrong), "Right:", example(rule.right)]
     return "\n\n".join(parts) + "\n"
 
 
