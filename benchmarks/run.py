@@ -20,6 +20,8 @@ NEEDS = {
     "startup": "valgrind",
     "limits": None,
     "diagnose": None,
+    "nccl_shm": None,
+    "open_mpi": "the test images",
     "smoke": "the test images",
     "measure_cost": "the test images",
     "fix_commits": "$CONTAINERIZE_CLONES",
