@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST_ARGS ?=
 BENCH ?=
+GPU_CHECK_ARGS ?=
 # The tests start the CLI many times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -44,7 +45,7 @@ fuzz: $(VENV)/.test
 # It installs only where containerize is missing, so that it also runs on a machine with no network.
 gpu-check:
 	@test -x $(BIN)/containerize || $(MAKE) $(VENV)/.core
-	@$(BIN)/python -m tests.gpu_check
+	@$(BIN)/python -m tests.gpu_check $(GPU_CHECK_ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

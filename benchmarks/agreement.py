@@ -244,13 +244,14 @@ def summarise(trials: Sequence[Trial]) -> list[Row]:
 
 
 @contextlib.contextmanager
-def own_rigs() -> Iterator[Rigs]:
+def own_rigs(cases: Sequence[Case]) -> Iterator[Rigs]:
     engine, cluster = PrivateEngine(), Cluster()
     compose = TOOLS / "compose" / "bin" / "docker-compose"
     engine.env["PATH"] = f"{compose.parent}:{engine.env['PATH']}"
     with contextlib.ExitStack() as stack:
-        for rig in (engine, cluster):
-            stack.callback(rig.remove)
+        stack.callback(engine.remove)
+        stack.callback(cluster.remove)
+        for rig in (engine, cluster) if any(case.format == "k8s" for case in cases) else (engine,):
             rig.start()
             rig.load(TORCH)
         yield Rigs(engine, [str(compose)], cluster)
@@ -261,7 +262,7 @@ def run_study(specs: int, seed: int, record: Path) -> list[Trial]:
     trials = {Case(*row[0]): Trial(Case(*row[0]), *row[1:]) for row in rows}
     cases = [draw(seed, index) for index in range(specs)]
     if remaining := [case for case in cases if case not in trials]:
-        with own_rigs() as rigs, ThreadPoolExecutor(2) as pool, record.open("a") as file:
+        with own_rigs(remaining) as rigs, ThreadPoolExecutor(2) as pool, record.open("a") as file:
             for trial in pool.map(rigs.trial, remaining):
                 trials[trial.case] = trial
                 print(json.dumps(trial), file=file, flush=True)

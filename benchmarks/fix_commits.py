@@ -20,6 +20,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -203,11 +204,19 @@ def measure_heads(cases: list[Case], clones: Path, cache: Path, details: bool) -
     ]
 
 
+def of_cloned(
+    study: Callable[..., list[Row]], cases: list[Case], clones: Path, cache: Path, details: bool
+) -> list[Row]:
+    cloned = [case for case in cases if clone_of(case.repository, clones).exists()]
+    count = ("cases whose repository is cloned", f"{len(cloned)} of {len(cases)}", "all")
+    return [count, *study(cloned, clones, cache, details=details)]
+
+
 def measure(clones: str) -> list[Row]:
     cases = [case for case in read_cases(TABLE) if case.split == "held-out"]
     with tempfile.TemporaryDirectory() as cache:
-        fixes = measure_fixes(cases, Path(clones), Path(cache), details=False)
-        return fixes + measure_heads(cases, Path(clones), Path(cache), details=False)
+        fixes = of_cloned(measure_fixes, cases, Path(clones), Path(cache), details=False)
+        return fixes + of_cloned(measure_heads, cases, Path(clones), Path(cache), details=False)
 
 
 def main(arguments: list[str]) -> None:
@@ -232,7 +241,7 @@ def main(arguments: list[str]) -> None:
         parser.error(f"no repository of `{options.split}` has `{options.only}` in its name")
     study = measure_heads if options.heads else measure_fixes
     details = options.details or options.split == "dev"
-    print_rows(study(cases, options.clones, options.cache, details=details))
+    print_rows(of_cloned(study, cases, options.clones, options.cache, details=details))
 
 
 if __name__ == "__main__":

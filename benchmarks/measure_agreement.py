@@ -121,7 +121,7 @@ def run_study(specs: int, seed: int, record: Path) -> list[Trial]:
     cases = [draw(seed, index) for index in range(specs)]
     done = {each.name for each in read_record(record)}
     if remaining := [case for case in cases if case.name not in done]:
-        with own_rigs() as rigs:
+        with own_rigs(remaining) as rigs:
             os.environ.update(rigs.engine.env | rigs.cluster.env)
             os.environ["PATH"] = f"{Path(rigs.compose[0]).parent}:{os.environ['PATH']}"
             run_cases(rigs, remaining, record)

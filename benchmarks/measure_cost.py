@@ -1,6 +1,6 @@
 """What does measure cost the job that it measures?
 
-    python -m benchmarks.measure_cost [--rounds 3]
+    python -m benchmarks.measure_cost [--rounds 3] [--seconds 8]
 
 A job that keeps one core busy runs alone and under measure, by turns. Steps for each second of its own CPU
 time show whether it is disturbed. The CPU time that measure takes shows what it loses with no core to spare.
@@ -24,13 +24,13 @@ from containerize.measure.report import Listener
 from tests.rigs.daemon import TINY
 
 _JOB = """\
-import glob, json, os, time
+import glob, json, os, sys, time
 def others():
     paths = [path for path in glob.glob("/proc/[0-9]*/stat") if path != "/proc/%d/stat" % os.getpid()]
     rows = [open(path).read().rpartition(")")[2].split() for path in paths]
     return sum(int(ticks) for row in rows for ticks in row[11:15]) / os.sysconf("SC_CLK_TCK")
 beside, cpu, began, steps = others(), time.process_time(), time.monotonic(), 0
-while time.monotonic() < began + 8:
+while time.monotonic() < began + float(sys.argv[1]):
     with open("/dev/shm/batch", "wb") as batch:
         batch.write(bytes(1 << 20))
     steps += sum(range(20000)) > 0
@@ -49,8 +49,8 @@ def _measured(spec: Path) -> dict[str, float]:
     return {**json.loads(report.workloads[0].log), "client": client}
 
 
-def measure(rounds: int = 3) -> list[Row]:
-    command = ["docker", "run", "--rm", "--pull", "never", TINY, "python3", "-c", _JOB]
+def measure(rounds: int = 3, seconds: float = 8) -> list[Row]:
+    command = ["docker", "run", "--rm", "--pull", "never", TINY, "python3", "-c", _JOB, str(seconds)]
     pairs = []
     with tempfile.TemporaryDirectory() as folder:
         spec = Path(folder, "run.sh")
@@ -78,4 +78,5 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=8)
     print_rows(measure(**vars(parser.parse_args())))

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from containerize.api.gen import generate_spec
-from tests.generate.support import MEMLOCK, every_spec, hostile_job, write_profile
+from tests.generate.support import MEMLOCK, every_spec, hostile_job
 from tests.rigs.daemon import wait_for
 from tests.support import unavailable
 
@@ -210,19 +210,12 @@ def test_two_slices_all_reduce(gpu_engine, torch_image, tmp_path):
     assert (code, output.count("all-reduce gave 2")) == (0, 2), output
 
 
-def test_two_hosts_run_one_script(gpu_engine, torch_image, tmp_path):
-    profile = write_profile(tmp_path, "gpus: 1 x L4\nram: 16 GiB\nfabric: {interface: lo}")
-    spec = generate_spec(profile=profile, nodes=2, image=gpu_engine.load(torch_image), ulimits=MEMLOCK)
+def test_a_script_for_two_hosts_asks_for_the_rank(gpu_engine, tiny_image, tmp_path):
+    """tests/project/test_docs_on_engines.py runs one on both."""
+    spec = generate_spec(profile="g6.12xlarge", nodes=2, image=tiny_image, ulimits=MEMLOCK)
     code, output = finish(start(spec, tmp_path, gpu_engine))
     assert code != 0
     assert "NODE_RANK: the rank of this host" in output
-    hosts = []
-    for rank in "01":
-        (tmp_path / rank).mkdir()
-        hosts.append(start(spec, tmp_path / rank, gpu_engine, NODE_RANK=rank, MASTER_ADDR="127.0.0.1"))
-    for rank, (code, output) in enumerate(map(finish, hosts)):
-        assert code == 0, output
-        assert f"rank {rank} on cpu: all-reduce gave 2" in output
 
 
 def test_compose_gives_each_slice_a_service_and_reports_a_failure(compose, gpu_engine, tiny_image, tmp_path):

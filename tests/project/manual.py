@@ -14,34 +14,25 @@ from tests.support import ROOT, run
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMAND_LANGUAGES = ("sh", "console")
 
-_NEEDS_GPU = "It needs a GPU."
-_NEEDS_HOSTS = "It needs two hosts with GPUs. tests/generate runs such scripts as two containers."
-_INSTALLS = "It installs from the network."
-_TAKES_LONG = "It takes minutes."
-_NEEDS_CLONES = "It needs clones of other people's repositories."
-
-# Every other command of the manual runs in test_docs.py or test_docs_on_engines.py.
+# A page's commands run in order, in test_docs.py or test_docs_on_engines.py. These need another setting.
+RUN_BY = {
+    "tests/rigs/install-tools.sh": ".ci/run",
+    "make test-images": ".ci/run",
+    "make test": ".ci/run",
+    "pip install .": "tests/project/test_docs_of_the_checkout.py",
+    "pip install compose-lint": "tests/project/test_docs_of_the_checkout.py",
+    "make demo": "tests/project/test_docs_of_the_checkout.py",
+    "make bench": "tests/project/test_docs_of_the_checkout.py",
+    "cp -r docs/examples /tmp/examples && cd /tmp/examples": "tests/project/test_docs_of_the_checkout.py",
+    "containerize detect > machine.yaml": "tests/project/test_docs_of_the_checkout.py",
+    "make gpu-check": "tests/smoke/test_gpu_check.py",
+    "docker build -t fastchat-deps - < Dockerfile": "tests/targets/test_fastchat_trains.py",
+    "./finetune.sh": "tests/targets/test_fastchat_trains.py",
+}
 NOT_RUN = {
-    "pip install .": f"{_INSTALLS} test_packaging.py builds the wheel and runs it.",
-    "pip install compose-lint": _INSTALLS,
-    "sudo tests/rigs/install-tools.sh": f"{_INSTALLS} .ci/run calls it.",
-    "make test-images": f"{_INSTALLS} .ci/run calls it.",
-    "docker build -t llava-deps - < Dockerfile": f"{_INSTALLS} tests/targets builds on a CPU base.",
-    "make test": "It is what runs these tests. .ci/run calls it.",
-    "make demo": "It runs in the checkout, so test_docs_on_engines.py has a test of its own for it.",
-    "cp -r docs/examples /tmp/examples && cd /tmp/examples": "The tests make their own copy.",
-    "make gpu-check": _NEEDS_GPU,
-    "containerize detect > machine.yaml": _NEEDS_GPU,
-    "sudo nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml": _NEEDS_GPU,
-    "./run.sh": f"{_NEEDS_GPU} tests/generate runs such scripts with stand-ins.",
-    "NODE_RANK=0 MASTER_ADDR=10.0.0.1 ./run.sh": _NEEDS_HOSTS,
-    "NODE_RANK=1 MASTER_ADDR=10.0.0.1 ./run.sh": _NEEDS_HOSTS,
-    "make bench": _TAKES_LONG,
-    "python -m benchmarks.agreement --specs 102 --seed 2": _TAKES_LONG,
-    "python -m benchmarks.measure_agreement --specs 100 --seed 3": _TAKES_LONG,
-    "python -m benchmarks.measure_cost": _TAKES_LONG,
-    "python -m benchmarks.fix_commits CLONES --split held-out": _NEEDS_CLONES,
-    "python -m benchmarks.public_logs CLONES aside3": _NEEDS_CLONES,
+    "sudo nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml": (
+        "It is NVIDIA's, needs their kernel driver, and rewrites a file of the host."
+    ),
 }
 
 _FENCE = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
@@ -63,10 +54,18 @@ class Command(NamedTuple):
         return bool(re.search(r"\bkubectl |--pod |containerize smoke .*--namespace", self.text))
 
     @property
+    def starts_the_job(self):
+        return self.text.endswith("./run.sh")
+
+    @property
+    def is_a_benchmark(self):
+        return self.text.startswith("python -m benchmarks.")
+
+    @property
     def needs_docker(self):
         starts_one = re.search(r"containerize (smoke|measure) ", self.text) and "--dry-run" not in self.text
         names_one = re.search(r"--container |(^|\| )docker ", self.text)
-        return bool(starts_one or names_one) and not self.needs_cluster
+        return bool(starts_one or names_one or self.starts_the_job) and not self.needs_cluster
 
     @property
     def needs_engine(self):
@@ -109,7 +108,11 @@ def commands(page):
 
 
 def runnable(page):
-    return [command for command in commands(page) if command.text not in NOT_RUN]
+    """Those that run in a copy of docs/examples."""
+    listed = RUN_BY | NOT_RUN
+    return [
+        command for command in commands(page) if command.text not in listed and not command.is_a_benchmark
+    ]
 
 
 def matches(shown, output):
@@ -132,7 +135,7 @@ def _in_bash(text, env):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        timeout=300,
+        timeout=600,
     )
     return done.returncode, done.stdout
 
@@ -148,3 +151,4 @@ def check(command, env=None):
     assert "Traceback (most recent call last):\n" not in output, report
     assert exit_code == command.exit_code, report
     assert command.shown_output is None or matches(command.shown_output, output), report
+    return output

@@ -11,7 +11,7 @@ import pytest
 from containerize.cli.app import app
 from tests import reference_pages
 from tests.project import manual
-from tests.project.manual import NOT_RUN, PAGES, blocks, commands, name_of, prose
+from tests.project.manual import NOT_RUN, PAGES, RUN_BY, blocks, commands, name_of, prose
 from tests.support import ROOT, run
 
 WRITTEN_PAGES = [page for page in PAGES if not manual.is_generated(page)]
@@ -44,7 +44,12 @@ def test_no_command_hides_in_another_kind_of_block(page):
 
 def test_the_list_of_commands_that_are_not_run_is_current():
     shown = {command.text for page in PAGES for command in commands(page)}
-    assert set(NOT_RUN) <= shown
+    assert set(NOT_RUN | RUN_BY) <= shown
+
+
+@pytest.mark.parametrize("text", RUN_BY)
+def test_a_command_that_runs_elsewhere_is_there(text):
+    assert re.search(rf'(?m)(^|"){re.escape(text)}( |"|$)', (ROOT / RUN_BY[text]).read_text())
 
 
 def assert_options_exist(text):
@@ -89,11 +94,6 @@ def test_the_checks_notice_a_wrong_option_and_a_wrong_sample():
         assert_options_exist("containerize smoke run.sh --gpu")
     assert manual.matches("one\n...\nfo...\n", "one\ntwo\nthree\nfour\n")
     assert not manual.matches("one\n...\nthree\n", "one\ntwo\nthree\nfour\n")
-
-
-def test_ci_calls_the_test_command_of_the_readme():
-    assert "make test" in [command.text for command in commands(ROOT / "README.md")]
-    assert re.search(r"(?m)^make test ", (ROOT / ".ci" / "run").read_text())
 
 
 def samples(name, wanted):

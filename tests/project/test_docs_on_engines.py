@@ -1,14 +1,16 @@
 """The pages whose commands need Docker or Kubernetes, run on private engines with stand-in GPUs."""
 
+import itertools
 import shutil
 import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from tests.generate.support import MEMLOCK
 from tests.project import manual
-from tests.rigs.daemon import TINY, wait_for
+from tests.rigs.daemon import TINY, TORCH, wait_for
 from tests.smoke.conftest import stand_in_driver  # noqa: F401 (a fixture)
 from tests.support import ROOT, run
 
@@ -18,6 +20,14 @@ NAMESPACE = "manual"
 # The tests pull nothing, and other tests use the manual's namespace.
 RENAMED = {"my-image": TINY, "python:3.12-slim": TINY, "--namespace research": f"--namespace {NAMESPACE}"}
 CRASHED_JOB = ["sh", "-c", "echo 'Bus error (core dumped)'; exec sleep 600"]
+TRAIN = """
+import torch, torch.distributed as dist
+dist.init_process_group("gloo")
+total = torch.ones(1)
+dist.all_reduce(total)
+print(f"{total.item():.0f} ranks took part\\n", end="")
+dist.destroy_process_group()
+"""
 
 
 def renamed(text):
@@ -63,6 +73,15 @@ def trainer_pod(cluster, namespace):
     wait_for(lambda: cluster.kubectl("logs", *pod, check=False).stdout, "the pod's log")
 
 
+def for_two_ranks_on_this_machine(command):
+    """Two hosts are two containers, which meet on the loopback interface."""
+    text = command.text.replace(" --image my-image", "").replace("10.0.0.1", "127.0.0.1")
+    if text.startswith("containerize gen "):
+        share = "--gpus 1 -e GLOO_SOCKET_IFNAME=lo" if "--nodes 2" in text else "--gpus 2"
+        text = text.replace(" -o ", f" {share} --image {TORCH} --ulimit {MEMLOCK[0]} -o ")
+    return command._replace(text=text)
+
+
 def needs_engine(page):
     return any(command.needs_engine for command in manual.runnable(page))
 
@@ -77,15 +96,20 @@ def test_the_commands_of_a_page_run_in_order(page, examples, gpu_engine, request
     for name, fixture in (("my-job", "my_job"), ("trainer-0", "trainer_pod")):
         if any(name in command.text for command in commands):
             request.getfixturevalue(fixture)
-    for command in commands:
-        manual.check(command._replace(text=renamed(command.text)), env)
+    if any(command.starts_the_job for command in commands):
+        gpu_engine.load(request.getfixturevalue("torch_image"))
+        Path("train.py").write_text(TRAIN)
+        env = env | {"HF_HOME": str(Path("cache").absolute())}
+        commands = list(map(for_two_ranks_on_this_machine, commands))
 
+    def check(command):
+        output = manual.check(command._replace(text=renamed(command.text)), env)
+        assert "2 ranks took part" in output or not command.starts_the_job
 
-def test_make_demo(tiny_image):
-    already_installed = [f"VENV={sys.prefix}", f"--assume-old={sys.prefix}/.core"]
-    done = subprocess.run(["make", "demo", *already_installed], cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "all-reduce" in done.stderr
+    for starts_the_job, group in itertools.groupby(commands, lambda command: command.starts_the_job):
+        with ThreadPoolExecutor(2 if starts_the_job else 1) as hosts:
+            list(hosts.map(check, group))
+    gpu_engine.take_grants()
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -22,7 +23,7 @@ SECRET = "tangerine7dream"
 
 @pytest.fixture
 def check(stand_in_driver, write, tmp_path):
-    def check(listing, **variables):
+    def check(listing, through_make=False, **variables):
         program = write("bin/nvidia-smi", f"#!/bin/sh\necho '{listing}'\necho \"$HF_TOKEN\" >&2\n")
         program.chmod(0o755)
         env = os.environ | {
@@ -36,7 +37,14 @@ def check(stand_in_driver, write, tmp_path):
         }
         report = tmp_path / "report.json"
         # The stand-in for torch has no DataLoader.
-        command = [sys.executable, "-m", "tests.gpu_check", "--report", report, "--", "--set", "workers=0"]
+        options = ["--report", str(report), "--", "--set", "workers=0"]
+        command = [sys.executable, "-m", "tests.gpu_check", *options]
+        if through_make:  # which turns every failure into 2
+            command = [
+                *"make gpu-check".split(),
+                f"VENV={sys.prefix}",
+                f"GPU_CHECK_ARGS={shlex.join(options)}",
+            ]
         done = subprocess.run(command, env=env | variables, cwd=ROOT, capture_output=True, text=True)
         assert not done.stderr and SECRET not in done.stdout + report.read_text()
         checks = json.loads(report.read_text())["checks"]
@@ -46,7 +54,7 @@ def check(stand_in_driver, write, tmp_path):
 
 
 def test_two_gpus(check):
-    done, statuses = check(TWO_GPUS)
+    done, statuses = check(TWO_GPUS, through_make=True)
     assert (done.returncode, statuses) == (0, ["passed"] * 5 + ["skipped"] * 2), done.stdout
 
 

@@ -26,7 +26,7 @@ import pytest
 from containerize.catalog.targets import load_target
 from tests.generate.support import MEMLOCK
 from tests.support import ROOT, unavailable
-from tests.targets.trainer_image import DEVEL, WITHOUT_GPU, build, build_base, output_of
+from tests.targets.trainer_image import DEVEL, WITHOUT_GPU, build_base, output_of
 
 pytestmark = pytest.mark.engine
 
@@ -63,6 +63,16 @@ def install_wheel(folder):
     return python.with_name("containerize")
 
 
+def build(containerize, folder):
+    output_of(
+        containerize, "gen", "fastchat", "--format=dockerfile", "--image", BASE, "-o", folder / "Dockerfile"
+    )
+    command = "docker build -t fastchat-deps - < Dockerfile".replace(
+        "fastchat-deps", f"{IMAGE} --network host"
+    )
+    output_of("sh", "-c", command, cwd=folder)
+
+
 def lay_out_project(folder, downloads):
     output_of(sys.executable, "-m", "pip", "download", "--no-deps", "-d", downloads, "fschat==0.2.36")
     with zipfile.ZipFile(next(downloads.glob("fschat-*.whl"))) as wheel:
@@ -92,7 +102,7 @@ def project(engine, tmp_path_factory):
     containerize = install_wheel(tmp_path_factory.mktemp("wheel"))
     (flash_attn,) = load_target("fastchat").recipe("lora-7b").dependencies.compiled
     build_base(tmp_path_factory.mktemp("base"), BASE, flash_attn.partition("==")[2])
-    build(output_of(containerize, "gen", "fastchat", "--format", "dockerfile", "--image", BASE), IMAGE)
+    build(containerize, tmp_path_factory.mktemp("image"))
     with tempfile.TemporaryDirectory() as home:  # pytest's own folders are closed to other users
         folder = Path(home) / "FastChat"
         lay_out_project(folder, tmp_path_factory.mktemp("downloads"))
@@ -112,8 +122,8 @@ def test_it_trains_on_two_ranks_and_the_user_can_read_the_weights(project):
     folder = project.folder
     script, deleted = re.subn(r"(?m)^ *--gpus .*\n", "", (folder / "run.sh").read_text())
     assert deleted == 1
-    (folder / "run-on-cpus.sh").write_text(script)
-    log = as_user(folder, "bash", "run-on-cpus.sh")
+    shutil.copy(folder / "run.sh", folder / "finetune.sh").write_text(script)
+    log = as_user(folder, "./finetune.sh")
     assert "dist_world_size=2" in log
 
     results = folder / "outputs" / "fastchat-lora-7b"

@@ -63,10 +63,6 @@ def build_base(folder, tag, flash_attn):
     output_of("docker", "build", "-t", tag, folder)
 
 
-def build(dockerfile, tag):
-    output_of("docker", "build", "--network", "host", "-t", tag, "-", input=dockerfile)
-
-
 def build_on_torch(folder, tag, requirements, warm_up, afterwards=()):
     """The CPU PyTorch image with these packages from PyPI. One that is already there is kept.
 
