@@ -1,4 +1,4 @@
-"""Every size: a job's /dev/shm budget, its share of a machine, its grant, and the remedy for too little.
+"""A job's /dev/shm budget, the size that it is granted, and the remedy for too little.
 
 gen, validate, smoke and diagnose all take their figures from here, so following the advice of one leaves
 the others silent. docs/explanation/shm.md has the sources.
@@ -27,7 +27,6 @@ _MPI_SEGMENT = 16 * MIB  # Open MPI maps one for each rank
 _HEADROOM = 1.25
 _GRANT_WITHOUT_PROFILE = 8 * GIB
 _SLICE_PARTS = 7  # a 1g slice is a seventh of its card
-_ALLOCATABLE = 0.85  # of a node's RAM and cores; the system and its daemons keep the rest
 # One process, before any model or data (estimates).
 _LEAST_RAM_PER_RANK = 128 * MIB  # less than importing torch takes
 _LIKELY_RAM_PER_RANK = 512 * MIB
@@ -193,20 +192,6 @@ def _compute_parts(slice_profile: str | None) -> int:
     return int(first) if first.isdecimal() else 1
 
 
-def allocatable_ram(profile: Profile, share: float) -> int | None:
-    """The RAM that a scheduler can give this share of a node."""
-    return round_down(profile.ram_bytes * _ALLOCATABLE * share) if profile.ram_bytes else None
-
-
-def allocatable_cores(profile: Profile, share: float) -> int | None:
-    return int(profile.cpus * _ALLOCATABLE * share) if profile.cpus else None
-
-
-def round_down(size: float) -> int:
-    unit = GIB if size >= 4 * GIB else 64 * MIB
-    return max(int(size // unit) * unit, unit)
-
-
 def host_shm(profile: Profile | None) -> Fact | None:
     """The size of the machine's own /dev/shm."""
     if profile and profile.shm_bytes:
@@ -348,56 +333,6 @@ def memory_remedy(resolved: ResolvedWorkload) -> SetMemory:
     if limit and size <= limit:
         return SetMemory(2 * limit)
     return SetMemory(size)
-
-
-class MemoryPlan(NamedTuple):
-    """What gen asks for one container, in bytes."""
-
-    shm: int
-    reserved_shm: int  # the part of it that the request covers
-    processes: int
-    need: int  # of the reserved part and the processes together
-    room: int | None  # what a node can give it
-    request: int
-    limit: int | None  # its share of the node
-
-
-def plan_memory(
-    resolved: ResolvedWorkload,
-    profile: Profile,
-    *,
-    ranks: int,
-    containers_per_host: int,
-    share: float,
-    ram_per_rank: int,
-    asked_shm: int | None,
-) -> MemoryPlan:
-    """`ram_per_rank` is the recipe's own use of RAM, and `share` the container's part of the machine."""
-    collated = collated_bytes(resolved.budget)
-    processes = max(memory_to_cover(0, ranks, collated=collated), round_up(ranks * ram_per_rank, GIB))
-    if resolved.facts.process_memory:
-        processes = max(processes, memory_for(resolved, 0))
-    room = allocatable_ram(profile, 1 / containers_per_host)
-    shm = asked_shm or grant(resolved)
-    if room and asked_shm is None and shm + processes > room:
-        # Only the allowance for unknown batches gives way.
-        shm = max(round_down(room - processes), least_grant(resolved.budget))
-    # A scheduler sets the whole request aside, so the allowance for unknown batches stays out of it.
-    reserved = asked_shm or least_grant(resolved.budget)
-    need = round_up(reserved + processes, 64 * MIB)
-    request = min(need, room or need)
-    fair = allocatable_ram(profile, share)
-    when_full = round_up(shm + processes, 64 * MIB)
-    limit = max(fair, min(when_full, room or when_full)) if fair else None
-    return MemoryPlan(
-        shm=shm,
-        reserved_shm=reserved,
-        processes=processes,
-        need=need,
-        room=room,
-        request=request,
-        limit=limit,
-    )
 
 
 def enough_shm(need: Budget) -> int:

@@ -15,10 +15,11 @@ from containerize.model.profile import FABRIC_NAMES, Profile
 from containerize.model.resolved import ResolvedWorkload
 from containerize.model.source import Amount
 from containerize.model.tuples import NamedTuple
-from containerize.model.units import MIB, show_bytes
+from containerize.model.units import GIB, MIB, round_up, show_bytes
 from containerize.model.workload import Gpus, Rdma, Shm
 from containerize.syntax.sizes import parse_size
 
+_ALLOCATABLE = 0.85  # of a node's RAM and cores; the system and its daemons keep the rest
 _THREADS_PER_CORE = 2
 _MAX_SHM = 1 << 50
 
@@ -47,7 +48,7 @@ def with_sizes(
     budget = resolved.budget
     share = _share(allocation, profile)
     scheduled = request.writer.platform.scheduler_picks_gpus
-    memory = sizing.plan_memory(
+    memory = _plan_memory(
         resolved,
         profile,
         ranks=allocation.ranks,
@@ -70,7 +71,7 @@ def with_sizes(
         for workload in job.workloads
     )
     busy = allocation.ranks * (1 + (budget.loader.workers or 0))
-    threads = sizing.allocatable_cores(profile, share)
+    threads = _allocatable_cores(profile, share)
     reservation = job.decisions.reservation._replace(
         memory_request=memory.request,
         memory_share=memory.limit,
@@ -87,6 +88,70 @@ def with_sizes(
     return Job(
         workloads=workloads, decisions=job.decisions._replace(reservation=reservation, reasons=reasons)
     )
+
+
+class _MemoryPlan(NamedTuple):
+    """What one container asks for, in bytes."""
+
+    shm: int
+    reserved_shm: int  # the part of it that the request covers
+    processes: int
+    need: int  # of the reserved part and the processes together
+    room: int | None  # what a node can give it
+    request: int
+    limit: int | None  # its share of the node
+
+
+def _plan_memory(
+    resolved: ResolvedWorkload,
+    profile: Profile,
+    *,
+    ranks: int,
+    containers_per_host: int,
+    share: float,
+    ram_per_rank: int,
+    asked_shm: int | None,
+) -> _MemoryPlan:
+    """`ram_per_rank` is the recipe's own use of RAM, and `share` the container's part of the machine."""
+    collated = sizing.collated_bytes(resolved.budget)
+    processes = max(sizing.memory_to_cover(0, ranks, collated=collated), round_up(ranks * ram_per_rank, GIB))
+    if resolved.facts.process_memory:
+        processes = max(processes, sizing.memory_for(resolved, 0))
+    room = _allocatable_ram(profile, 1 / containers_per_host)
+    shm = asked_shm or sizing.grant(resolved)
+    if room and asked_shm is None and shm + processes > room:
+        # Only the allowance for unknown batches gives way.
+        shm = max(_round_down(room - processes), sizing.least_grant(resolved.budget))
+    # A scheduler sets the whole request aside, so the allowance for unknown batches stays out of it.
+    reserved = asked_shm or sizing.least_grant(resolved.budget)
+    need = round_up(reserved + processes, 64 * MIB)
+    request = min(need, room or need)
+    fair = _allocatable_ram(profile, share)
+    when_full = round_up(shm + processes, 64 * MIB)
+    limit = max(fair, min(when_full, room or when_full)) if fair else None
+    return _MemoryPlan(
+        shm=shm,
+        reserved_shm=reserved,
+        processes=processes,
+        need=need,
+        room=room,
+        request=request,
+        limit=limit,
+    )
+
+
+def _allocatable_ram(profile: Profile, share: float) -> int | None:
+    """The RAM that a scheduler can give this share of a node."""
+    return _round_down(profile.ram_bytes * _ALLOCATABLE * share) if profile.ram_bytes else None
+
+
+def _allocatable_cores(profile: Profile, share: float) -> int | None:
+    return int(profile.cpus * _ALLOCATABLE * share) if profile.cpus else None
+
+
+def _round_down(size: float) -> int:
+    unit = GIB if size >= 4 * GIB else 64 * MIB
+    return max(int(size // unit) * unit, unit)
 
 
 def _asked_size(request: Request) -> int | None:
