@@ -50,11 +50,8 @@ def _as_data(node: yaml.Node) -> list[Any]:
 def _as_node(tree: list[Any], source: Source) -> yaml.Node:
     start, end, tag, style, content = tree
     if isinstance(content, str):
-        scalar = yaml.Scalar(source, start, end, tag)
-        scalar.style = style
-        scalar.value = content
-        return scalar
+        return yaml.Scalar(source, start, end, tag, style, content)
     shape = yaml.Mapping if style == "mapping" else yaml.Sequence
     collection = shape(source, start, end, tag)
-    yaml.fill(collection, [_as_node(child, source) for child in content])
+    collection.fill([_as_node(child, source) for child in content])
     return collection

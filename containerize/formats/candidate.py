@@ -43,7 +43,7 @@ _FLOW_VARIABLE = pattern(r"[\[{][^\n]*\$\{\w+\}")
 _HEREDOC = pattern(
     r"""^[^#\n]{0,500}\b(?:cat|tee|kubectl|oc|docker|docker-compose)\b[^\n]{0,500}<<-? *['"\\]?\w""", re.M
 )
-_RUN = pattern(r"(?:docker|podman|nerdctl)\b[^\n]{0,200}\b(?:run|create)\b", re.I)
+_RUN = pattern(r"(?:docker|podman|nerdctl)\b[^\n]{0,200}\b(?:run|create)\b")
 
 
 class Candidate:
@@ -151,7 +151,12 @@ def _is_template_of_spec(text: str) -> bool:
 def _may_hold_commands(text: str) -> bool:
     if any(word in text for word in ("options:", "container:", "docker#", "--gpus")):
         return True
-    return "<<" in text.replace("<<:", "") or bool(_RUN.search(text))
+    return "<<" in text.replace("<<:", "") or _has_run(text)
+
+
+def _has_run(text: str) -> bool:
+    # A search that ignores case is many times slower than one for a literal start.
+    return bool(_RUN.search(text.lower()))
 
 
 def is_yaml(name: str, text: str) -> bool:
@@ -161,10 +166,10 @@ def is_yaml(name: str, text: str) -> bool:
     if "<<" in text and not name.endswith(YAML_SUFFIXES) and _starts_as_script(text):
         return False
     if _SPEC_KEY.search(text):
-        return not (name.endswith(SHELL_SUFFIXES) and _RUN.search(text))
+        return not (name.endswith(SHELL_SUFFIXES) and _has_run(text))
     if not name.endswith(YAML_SUFFIXES):
         return False
-    return not _RUN.search(text) or bool(re.search(r"(?m)^(?:- +)?[\w.-]+:\s", text))
+    return not _has_run(text) or bool(re.search(r"(?m)^(?:- +)?[\w.-]+:\s", text))
 
 
 def _starts_as_script(text: str) -> bool:

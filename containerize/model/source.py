@@ -136,6 +136,9 @@ class Word(NamedTuple):
     known: bool = True
     via: tuple[Span, ...] = ()  # where the variables in it got their values
 
+    def with_text(self, text: str) -> Word:
+        return Word(text, self.span, self.known, self.via)
+
     def locate(self, part: str) -> Span | None:
         """Where `part` of this word is written: in place, or in a variable that nothing else uses."""
         if not part:

@@ -19,6 +19,7 @@ from containerize.syntax.typography import is_typeset
 MAX_DEPTH = 100
 MAX_NODES = 150_000  # in one file, with aliases expanded
 
+_STRING = "tag:yaml.org,2002:str"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _BOOLS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _NUMBER = pattern(r"[-+]?(\d{1,30}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
@@ -26,25 +27,28 @@ _SURROGATE = pattern("[\ud800-\udfff]")
 
 
 class Node:
-    """A missing node is `ABSENT`, which is false and has no children, so look-ups can be chained."""
+    """A missing node is `ABSENT`, which is false and has no children, so look-ups can be chained.
 
-    __slots__ = ("alias", "anchor", "end", "flow", "source", "start", "tag", "uses")
+    Most nodes keep most of these defaults, so they are the class's and cost a node nothing.
+    """
+
+    text: str | None = None  # a scalar's, unconverted; None for null and for collections
+    items: list[Node] = []  # noqa: RUF012
+    entries: dict[str, Pair] = {}  # a mapping's pairs, with merge keys resolved  # noqa: RUF012
+    flow = False
+    anchor: str | None = None
+    uses: list[Span] | None = None  # the aliases that point here
+    alias: Span | None = None  # set on the copy that stands where an alias is written
 
     def __init__(self, source: Source, start: int, end: int, tag: str | None = None) -> None:
         self.source = source
         self.start = start
         self.end = end
         self.tag = tag
-        self.flow = False
-        self.anchor: str | None = None
-        self.uses: list[Span] | None = None  # the aliases that point here
-        self.alias: Span | None = None  # set on the copy that stands where an alias is written
-
-    def __bool__(self) -> bool:
-        return self is not ABSENT
 
     def __getitem__(self, key: str) -> Node:
-        return ABSENT
+        pair = self.entries.get(key)
+        return ABSENT if pair is None else pair.value
 
     @property
     def span(self) -> Span:
@@ -54,20 +58,6 @@ class Node:
     def place(self) -> Span:
         """Where the node is written, which for an alias is not where its content is."""
         return self.alias or self.span
-
-    @property
-    def text(self) -> str | None:
-        """A scalar's text, unconverted; None for null and for collections."""
-        return None
-
-    @property
-    def items(self) -> list[Node]:
-        return []
-
-    @property
-    def entries(self) -> dict[str, Pair]:
-        """A mapping's pairs, with merge keys resolved."""
-        return {}
 
     def at(self, *keys: str) -> Node:
         node = self
@@ -84,21 +74,33 @@ class Node:
         return None
 
 
-ABSENT = Node(Source("", ""), 0, 0)
+class _Absent(Node):
+    def __bool__(self) -> bool:
+        return False
+
+
+ABSENT: Node = _Absent(Source("", ""), 0, 0)
 
 
 class Scalar(Node):
-    __slots__ = ("style", "value")
-    value: str
-    style: str  # "" for plain, else the quote or block indicator
-
-    @property
-    def text(self) -> str | None:
-        return None if self.value in _NULLS and self.untyped else self.value
+    def __init__(self, source: Source, start: int, end: int, tag: str | None, style: str, value: str) -> None:
+        self.source = source
+        self.start = start
+        self.end = end
+        self.tag = tag
+        self.style = style  # "" for plain, else the quote or block indicator
+        self.value = value
+        self.text = None if value in _NULLS and self.untyped else value
 
     @property
     def untyped(self) -> bool:
-        return not self.style and self.tag != "tag:yaml.org,2002:str"
+        return not self.style and self.tag != _STRING
+
+    def set_string(self, value: str) -> None:
+        """For a value that is filled in later. It stays a string, even if it spells a number."""
+        self.tag = _STRING
+        self.value = value
+        self.text = value
 
     def data(self) -> Any:
         if not self.untyped:
@@ -109,15 +111,11 @@ class Scalar(Node):
 
 
 class Sequence(Node):
-    __slots__ = ("children",)
-    children: list[Node]
-
-    @property
-    def items(self) -> list[Node]:
-        return self.children
+    def fill(self, children: list[Node]) -> None:
+        self.items = children
 
     def data(self) -> Any:
-        return [item.data() for item in self.children]
+        return [item.data() for item in self.items]
 
 
 class Pair(NamedTuple):
@@ -126,26 +124,40 @@ class Pair(NamedTuple):
 
     @property
     def span(self) -> Span:
-        place = self.value.place
-        end = place.end if place.source is self.key.source else 0
-        return Span(self.key.source, self.key.start, max(end, self.key.end))
+        key = self.key
+        written = self.value.alias or self.value
+        is_longer = written.source is key.source and written.end > key.end
+        return Span(key.source, key.start, written.end if is_longer else key.end)
 
 
 class Mapping(Node):
-    __slots__ = ("merged", "pairs")
     pairs: list[Pair]  # as written, with `<<` and duplicates
-    merged: dict[str, Pair]
 
-    def __getitem__(self, key: str) -> Node:
-        pair = self.merged.get(key)
-        return ABSENT if pair is None else pair.value
+    def fill(self, children: list[Node]) -> None:
+        """From its keys and values in turn."""
+        self.pairs = []
+        self.entries = {}
+        rest = iter(children)
+        for key in rest:
+            value = next(rest)
+            if isinstance(key, Scalar):
+                pair = Pair(key, value)
+                self.pairs.append(pair)
+                self.entries[key.value] = pair
+        if "<<" in self.entries:
+            self._merge()
 
-    @property
-    def entries(self) -> dict[str, Pair]:
-        return self.merged
+    def _merge(self) -> None:
+        inherited: dict[str, Pair] = {}
+        for key, value in self.pairs:
+            if key.value == "<<":
+                for parent in reversed(value.items or [value]):
+                    inherited.update(parent.entries)
+        del self.entries["<<"]
+        self.entries = inherited | self.entries
 
     def data(self) -> Any:
-        return {key: pair.value.data() for key, pair in self.merged.items()}
+        return {key: pair.value.data() for key, pair in self.entries.items()}
 
 
 def parse_documents(source: Source) -> list[Node]:
@@ -204,7 +216,7 @@ def _explain(source: Source, error: Exception | None) -> ParseError:
 def _build(source: Source, next_event: Callable[[], Any]) -> list[Node]:
     documents: list[Node] = []
     anchors: dict[str, tuple[Node, int, int]] = {}  # node, expanded size, height
-    open_nodes: list[tuple[Node, list[Node], int, int]] = []
+    open_nodes: list[tuple[Mapping | Sequence, list[Node], int, int]] = []
     siblings = documents
     total = 0  # values so far, with aliases expanded
     deepest = 0
@@ -212,10 +224,9 @@ def _build(source: Source, next_event: Callable[[], Any]) -> list[Node]:
     while (event := next_event()) is not None:
         kind = type(event).__name__
         if kind == "ScalarEvent":
-            node = Scalar(source, event.start_mark.index, event.end_mark.index, event.tag)
-            node.value = event.value
-            node.style = event.style or ""
-            if node.style in ("|", ">"):
+            style = event.style or ""
+            node = Scalar(source, event.start_mark.index, event.end_mark.index, event.tag, style, event.value)
+            if style in ("|", ">"):
                 node.end = node.start + len(node.span.text.rstrip())
             if event.anchor:
                 node.anchor = event.anchor
@@ -230,12 +241,15 @@ def _build(source: Source, next_event: Callable[[], Any]) -> list[Node]:
             siblings = []
             total += 1
             deepest = len(open_nodes)
-            _check_limits(node, total, deepest)
-            continue
+            if deepest <= MAX_DEPTH:
+                continue
         elif kind in ("MappingEndEvent", "SequenceEndEvent"):
             children = siblings
             node, siblings, total_before, deepest_before = open_nodes.pop()
-            _close(node, children, event.end_mark.index)
+            node.fill(children)
+            # A block's end mark runs on over blank lines and comments, so end at its last child.
+            last = children[-1] if children and not node.flow else None
+            node.end = (last.alias or last).end if last else event.end_mark.index
             if node.anchor:
                 anchors[node.anchor] = (node, total - total_before, deepest - len(open_nodes))
             deepest = max(deepest, deepest_before)
@@ -251,49 +265,21 @@ def _build(source: Source, next_event: Callable[[], Any]) -> list[Node]:
         else:
             continue
         if total > MAX_NODES or deepest > MAX_DEPTH:
-            _check_limits(node, total, deepest)
+            raise _past_limit(node, deepest)
         siblings.append(node)
     return documents
 
 
-def _check_limits(node: Node, total: int, depth: int) -> None:
+def _past_limit(node: Node, depth: int) -> ParseError:
     if depth > MAX_DEPTH:
-        raise ParseError(f"nested more than {MAX_DEPTH} levels deep", "flatten the file", node.place)
-    if total > MAX_NODES:
-        message = f"more than {MAX_NODES:,} values once aliases are expanded"
-        raise ParseError(message, "split the file, or use fewer nested aliases", node.place)
+        return ParseError(f"nested more than {MAX_DEPTH} levels deep", "flatten the file", node.place)
+    message = f"more than {MAX_NODES:,} values once aliases are expanded"
+    return ParseError(message, "split the file, or use fewer nested aliases", node.place)
 
 
 def _alias_of(target: Node, place: Span) -> Node:
     target.uses = target.uses or []
     target.uses.append(place)
     twin = object.__new__(type(target))
-    for slot in (*Node.__slots__, *type(target).__slots__):
-        setattr(twin, slot, getattr(target, slot))
-    twin.alias = place
+    vars(twin).update(vars(target), alias=place)
     return twin
-
-
-def _close(node: Node, children: list[Node], end: int) -> None:
-    # A block's end mark runs on over blank lines and comments, so end at its last child.
-    node.end = end if node.flow or not children else children[-1].place.end
-    fill(node, children)
-
-
-def fill(node: Node, children: list[Node]) -> None:
-    """Give a sequence its items, or a mapping its keys and values in turn."""
-    if isinstance(node, Sequence):
-        node.children = children
-    elif isinstance(node, Mapping):
-        keys = children[::2]
-        values = children[1::2]
-        node.pairs = [Pair(k, v) for k, v in zip(keys, values, strict=True) if isinstance(k, Scalar)]
-        node.merged = {pair.key.value: pair for pair in node.pairs}
-        if "<<" in node.merged:
-            inherited: dict[str, Pair] = {}
-            for pair in node.pairs:
-                if pair.key.value == "<<":
-                    for parent in reversed(pair.value.items or [pair.value]):
-                        inherited.update(parent.entries)
-            del node.merged["<<"]
-            node.merged = inherited | node.merged

@@ -16,11 +16,14 @@ def read_build(settings: ServiceSettings, workspace: Workspace) -> Build | None:
     if not sections:
         return None
     first, first_layer = sections[0]
-    context = local_path(".", folder_of(first_layer.root), workspace)
+    written = "."
+    folder = folder_of(first_layer.root)
     for node, layer in sections:
         stated = node if node.text else node["context"]
         if stated.text:
-            context = local_path(settings.word(stated, layer).text, folder_of(layer.root), workspace)
+            written = settings.word(stated, layer).text
+            folder = folder_of(layer.root)
+    context = local_path(written, folder, workspace)
     dockerfile = None
     if context and not settings.nodes("build", "dockerfile_inline"):
         name = settings.last("build", "dockerfile") or Word("Dockerfile")

@@ -29,38 +29,37 @@ def interpolate(word: Word, variables: Mapping[str, Word], unset: list[Word], de
         return word
     if depth == 0 and text.count("${") > _MAX_VARIABLES:
         raise ParseError(f"more than {_MAX_VARIABLES} variables in one value", "use fewer", word.span)
-    pieces: list[Word] = []
+    expanded = ""
+    known = not _is_filled_in_by_host(text)
+    via = []
     index = 0
-    size = 0
     while match := _START.search(text, index):
-        pieces.append(Word(text[index : match.start()]))
+        if depth > _MAX_NESTING or len(expanded) - index > _MAX_CHARS:
+            raise ParseError("variables expand beyond the limit", "nest fewer of them", word.span)
+        expanded += text[index : match.start()]
         name = match[2] or match[3]
         operator = match[4] or ""
         index = _closing_brace(text, match.end()) + 1 if match[3] else match.end()
-        operand = word._replace(text=text[match.end() : index - 1])
         value = variables.get(name) if name else Word("$")
         missing = value is None or (operator.startswith(":") and not value.text)
-        if depth > _MAX_NESTING or size > _MAX_CHARS:
-            raise ParseError("variables expand beyond the limit", "nest fewer of them", word.span)
-        if operator.endswith("+"):
-            value = Word("") if missing else interpolate(operand, variables, unset, depth + 1)
-        elif operator.endswith("-") and missing:
-            value = interpolate(operand, variables, unset, depth + 1)
+        if operator.endswith("+") and missing:
+            continue
+        if operator.endswith("+") or (operator.endswith("-") and missing):
+            value = interpolate(word.with_text(text[match.end() : index - 1]), variables, unset, depth + 1)
         elif value is None or (missing and operator):
             unset.append(Word(name, word.span and (word.span.find(match[0]) or word.span)))
-            value = Word(f"${{{name}}}", known=False)
+            value = None
         elif name and is_secret(name, value.text):
-            value = Word(f"${{{name}}}", known=False)
-        pieces.append(value)
-        size += len(value.text)
-    pieces.append(Word(text[index:]))
-    via = tuple(piece.span for piece in pieces if piece.span and piece.span != word.span)[:8]
-    return Word(
-        "".join(piece.text for piece in pieces),
-        word.span,
-        known=all(piece.known for piece in pieces) and not _is_filled_in_by_host(text),
-        via=via,
-    )
+            value = None
+        if value is None:
+            expanded += f"${{{name}}}"
+            known = False
+            continue
+        expanded += value.text
+        known = known and value.known
+        if value.span and value.span != word.span:
+            via.append(value.span)
+    return Word(expanded + text[index:], word.span, known=known, via=tuple(via[:8]))
 
 
 def _is_filled_in_by_host(text: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from containerize.formats.compose.project import Layer
 from containerize.formats.compose.settings import ServiceSettings
@@ -11,7 +12,7 @@ from containerize.formats.faults import (
 )
 from containerize.model.changes import Relocate, Respell
 from containerize.model.finding import Fault, Fix, Label, Rule
-from containerize.model.source import Splice
+from containerize.model.source import Splice, Word
 from containerize.model.workload import Shm
 from containerize.syntax.patterns import pattern
 from containerize.syntax.sizes import parse_size
@@ -72,9 +73,8 @@ def shm_under_build(settings: ServiceSettings) -> Shm | None:
     return Shm(asked=parse_size(word.text), misplaced=fault)
 
 
-def option_as_command(settings: ServiceSettings) -> Fault | None:
+def option_as_command(words: Sequence[Word], settings: ServiceSettings) -> Fault | None:
     """An option of `docker run` that was carried over as the command, and so goes to the program."""
-    words = settings.argv("command") or ()
     if not words or not words[0].text.startswith("--") or settings.nodes("entrypoint"):
         return None
     option = _DOCKERS_OPTION.match(" ".join(word.text for word in words[:2]))

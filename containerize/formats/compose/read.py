@@ -90,12 +90,13 @@ def _read_service(service: ComposeService, workspace: Workspace) -> Workload:
     settings.unset.clear()  # only variables in the settings below are worth a note
     # Without an image this is a fragment, to be merged into a file that we were not given.
     partial = service.incomplete or not (image or build)
-    gpus = daemon.granted_gpus(read_requests(settings, faults), devices, settings.last("runtime"), env)
+    requests = read_requests(settings, faults)
+    runtime = settings.last("runtime")
+    gpus = daemon.granted_gpus(requests, devices, runtime, env)
     ipc = settings.last("ipc")
-    faults += filter(
-        None, [daemon.invalid_ipc(ipc), daemon.misspelt_request(devices, settings.last("runtime"))]
-    )
-    faults += filter(None, [option_as_command(settings)])
+    faults += filter(None, [daemon.invalid_ipc(ipc), daemon.misspelt_request(devices, runtime)])
+    args = settings.argv("command") or ()
+    faults += filter(None, [option_as_command(args, settings)])
     shm = daemon.effective_shm(settings.last("shm_size"), ipc, mounts, daemon.shm_tmpfs(mounted))
     if shm.kind == "default":
         shm = shm_under_build(settings) or (Shm("unknown", size=None) if partial else shm)
@@ -112,7 +113,7 @@ def _read_service(service: ComposeService, workspace: Workspace) -> Workload:
         image=image,
         build=build,
         entrypoint=settings.argv("entrypoint"),
-        args=settings.argv("command") or (),
+        args=args,
         workdir=workdir,
         user=user,
         env=env,

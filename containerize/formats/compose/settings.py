@@ -11,7 +11,7 @@ from containerize.model.source import Span, Word
 from containerize.syntax.patterns import pattern
 from containerize.syntax.shell.command import check_length
 from containerize.syntax.shell.wrappers import placer
-from containerize.syntax.yaml import ABSENT, Node, Scalar
+from containerize.syntax.yaml import Node, Scalar
 
 # A command given as a string is split without a shell, and ends at an unquoted operator.
 _WORD = pattern(
@@ -55,12 +55,14 @@ class ServiceSettings:
         for layer in self.service.layers:
             node = layer.node
             for key in path:
-                node = node[key]
+                if key not in node.entries:
+                    break
+                node = node.entries[key].value
                 if node.tag in ("!reset", "!override"):
                     found = []
-                if node.tag == "!reset":
-                    node = ABSENT
-            if node:
+                    if node.tag == "!reset":
+                        break
+            else:
                 found.append((node, layer))
         return found
 
@@ -90,19 +92,23 @@ class ServiceSettings:
         ]
 
     def words(self, *path: str) -> list[Word]:
+        if path[0] not in self._keys:
+            return []
         return [self.word(item, layer) for item, layer in self.items(*path) if item.text]
 
     def assignments(self, *path: str) -> Iterator[tuple[str, Word | None, Span, Layer]]:
         """A mapping, or a list of NAME=value. A name alone has no value."""
         for node, layer in self.nodes(*path):
             for name, pair in node.entries.items():
-                value = None if pair.value.text is None else self.word(pair.value, layer, pair.span)
-                yield name, None if pair.value.tag == "!reset" else value, pair.span, layer
+                span = pair.span
+                has_value = pair.value.text is not None and pair.value.tag != "!reset"
+                yield name, self.word(pair.value, layer, span) if has_value else None, span, layer
             for item in node.items:
-                word = self.word(item, layer)
+                span = item.span
+                word = self.word(item, layer, span)
                 name, equals, text = word.text.partition("=")
                 if name:
-                    yield name, word._replace(text=text) if equals else None, item.span, layer
+                    yield name, word.with_text(text) if equals else None, span, layer
 
     def variables(self, *path: str) -> dict[str, Word]:
         """Assignments in which a name alone takes its value from Compose's own environment."""

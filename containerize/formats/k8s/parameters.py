@@ -70,8 +70,7 @@ def _fill(node: Node, reference: re.Pattern[str], values: Mapping[str, str]) -> 
     for entry in walk(node):
         scalar = entry.value
         if isinstance(scalar, Scalar) and reference.search(scalar.value):
-            scalar.value = reference.sub(value_of, scalar.value)
-            scalar.tag = "tag:yaml.org,2002:str"  # a number that is filled into a string stays a string
+            scalar.set_string(reference.sub(value_of, scalar.value))
 
 
 def is_parameter(node: Node) -> bool:

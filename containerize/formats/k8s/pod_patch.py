@@ -43,10 +43,10 @@ def _is_known(patch: Node) -> bool:
 def _merged(base: Node, patch: Node, leave_out: str = "") -> Node:
     if isinstance(base, Mapping) and isinstance(patch, Mapping):
         table = copy.copy(base)
-        table.merged = dict(base.merged)
+        table.entries = dict(base.entries)
         for key, pair in patch.entries.items():
             if key != leave_out:
-                table.merged[key] = Pair(pair.key, _merged(base[key], pair.value))
+                table.entries[key] = Pair(pair.key, _merged(base[key], pair.value))
         return table
     if isinstance(base, Sequence) and patch.items and all(map(_merge_key, patch.items)):
         items = {_merge_key(item): item for item in base.items}
@@ -54,7 +54,7 @@ def _merged(base: Node, patch: Node, leave_out: str = "") -> Node:
             name = _merge_key(item)
             items[name] = _merged(items[name], item) if name in items else item
         merged = copy.copy(base)
-        merged.children = list(items.values())
+        merged.items = list(items.values())
         return merged
     return patch
 

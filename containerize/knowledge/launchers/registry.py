@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from containerize.knowledge.launchers.definition import Launcher
 from containerize.knowledge.launchers.flags import Flags, valueless
@@ -62,13 +62,16 @@ def launchers_in(file: str) -> tuple[Launcher, ...]:
     return launchers
 
 
-def _hinted_at(*words: str) -> Iterator[Launcher]:
+@functools.lru_cache(maxsize=256)  # a command and an image's name are each asked about several times
+def _hinted_at(*words: str) -> tuple[Launcher, ...]:
     text = f" {' '.join(words)} "
+    launchers: tuple[Launcher, ...] = ()
     for file, hints in FILES.items():
         for hint in hints:
             if hint in text:
-                yield from launchers_in(file)
+                launchers += launchers_in(file)
                 break
+    return launchers
 
 
 def _named(launch: Launch, launcher: Launcher) -> Launch:
