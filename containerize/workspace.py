@@ -88,7 +88,11 @@ class Workspace:
 
     def real_path(self, path: str) -> str:
         """With links followed, so that two names of one file compare equal."""
-        return os.path.realpath(path)
+        folder, name = os.path.split(path)
+        if not folder or name in ("", os.curdir, os.pardir) or os.path.islink(path):
+            return os.path.realpath(path)
+        # A search asks this of every file, and most files share their folders.
+        return os.path.join(self.once(("real path", folder), lambda: os.path.realpath(folder)), name)
 
     def group_of(self, path: str) -> int | None:
         try:
