@@ -8,8 +8,9 @@ from containerize.catalog.profile_keys import MAX_GPUS
 from containerize.errors import UsageError, nearest
 from containerize.knowledge.gpus import Card, card_names, find_card, other_words, same_memory, smallest_size
 from containerize.model.profile import Gpu, Link, Profile
+from containerize.syntax.patterns import pattern
 
-COUNTED = re.compile(r"(\d{1,9})\s*[x\u00d7*][\s-]*(\S.*)", re.I | re.S)
+COUNTED = pattern(r"(\d{1,9})\s*[xX\u00d7*][\s-]*(\S.*)", re.S)
 
 # What nvidia-smi and the vendors put around a model's name.
 _TRIMMINGS = (

@@ -8,7 +8,6 @@ from containerize.errors import UsageError, suggest
 from containerize.formats.candidate import Candidate
 from containerize.formats.edits import TextEdit
 from containerize.formats.registry import all_formats, find_format, format_of
-from containerize.formats.search import gpu_launches
 from containerize.model.changes import Change, Relocate, Respell, SetShm
 from containerize.model.source import Source, Span
 from containerize.model.spec import Skipped, Spec
@@ -75,6 +74,8 @@ def _read_format(candidate: Candidate, workspace: Workspace) -> Spec:
 
 def _with_unread_launch(spec: Spec, candidate: Candidate) -> Spec:
     """A file that seems to start a GPU container is never passed over as one that has none."""
+    from containerize.formats.search import gpu_launches
+
     unread = spec.unread
     if not unread and candidate.host != "pages":  # prose names commands that it does not give
         unread = tuple(gpu_launches(spec.source, in_yaml=bool(candidate.template))[:1])

@@ -8,7 +8,7 @@ import re
 from containerize.errors import ParseError
 from containerize.model.source import Source
 from containerize.model.spec import Skipped
-from containerize.syntax.patterns import pattern
+from containerize.syntax.patterns import pattern, rare
 from containerize.syntax.yaml import Node, parse_documents
 
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
@@ -43,7 +43,9 @@ _FLOW_VARIABLE = pattern(r"[\[{][^\n]*\$\{\w+\}")
 _HEREDOC = pattern(
     r"""^[^#\n]{0,500}\b(?:cat|tee|kubectl|oc|docker|docker-compose)\b[^\n]{0,500}<<-? *['"\\]?\w""", re.M
 )
-_RUN = pattern(r"(?:docker|podman|nerdctl)\b[^\n]{0,200}\b(?:run|create)\b")
+_RUN = rare(
+    r"(?:docker|podman|nerdctl)\b[^\n]{0,200}\b(?:run|create)\b", marks=("docker", "podman", "nerdctl")
+)
 
 
 class Candidate:
@@ -155,7 +157,6 @@ def _may_hold_commands(text: str) -> bool:
 
 
 def _has_run(text: str) -> bool:
-    # A search that ignores case is many times slower than one for a literal start.
     return bool(_RUN.search(text.lower()))
 
 
@@ -165,11 +166,16 @@ def is_yaml(name: str, text: str) -> bool:
         return False
     if "<<" in text and not name.endswith(YAML_SUFFIXES) and _starts_as_script(text):
         return False
-    if _SPEC_KEY.search(text):
+    if _has_spec_key(text):
         return not (name.endswith(SHELL_SUFFIXES) and _has_run(text))
     if not name.endswith(YAML_SUFFIXES):
         return False
     return not _has_run(text) or bool(re.search(r"(?m)^(?:- +)?[\w.-]+:\s", text))
+
+
+def _has_spec_key(text: str) -> bool:
+    is_plain = any(f"\n{key}:" in f"\n{text}" for key in ("services", "apiVersion"))
+    return is_plain or bool(_SPEC_KEY.search(text))
 
 
 def _starts_as_script(text: str) -> bool:

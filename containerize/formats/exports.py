@@ -14,7 +14,7 @@ _ALSO_NEED_EXPORT = ("CUDA_VISIBLE_DEVICES", "GLOO_SOCKET_IFNAME")
 
 
 def is_read_by_nccl(name: str) -> bool:
-    return name.startswith(nccl_env.PREFIXES) and name in nccl_env.variables()
+    return name.startswith(nccl_env.PREFIXES) and nccl_env.variable(name) is not None
 
 
 def unexported_faults(

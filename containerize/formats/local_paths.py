@@ -7,21 +7,18 @@ import os
 
 from containerize.errors import InputError
 from containerize.model.workload import Mount
-from containerize.syntax.patterns import pattern
+from containerize.syntax.patterns import pattern, rare
 from containerize.workspace import Workspace
 
-_HERE = pattern(r"(?:\$\{?(?:PWD|CURDIR)\}?|\$\((?:shell )?pwd(?: -P)?\)|`pwd`)(?=/|$)")
-_HOME = pattern(r"\$\{?HOME\}?(?=/|$)")
+_HERE = rare(r"^(?:\$\{?(?:PWD|CURDIR)\}?|\$\((?:shell )?pwd(?: -P)?\)|`pwd`)(?=/|$)", marks=("$", "`"))
+_HOME = rare(r"^\$\{?HOME\}?(?=/|$)", marks=("HOME",))
 _UNKNOWN_FOLDER = pattern(r"^(?!\$\{?HOME\b)(?:[$`].*[)}`]|\$\w+)/")
 _NOT_LOCAL = pattern(r"[$`]|://|^git@|^-?$")
 
 
 def local_path(text: str, folder: str, workspace: Workspace) -> str | None:
     """`folder` holds the spec, and we take it to be run from there. None for a URL or an unknown path."""
-    if here := _HERE.match(text):
-        text = "." + text[here.end() :]
-    elif home := _HOME.match(text):
-        text = "~" + text[home.end() :]
+    text = _HOME.sub("~", _HERE.sub(".", text))
     return None if _NOT_LOCAL.search(text) else workspace.resolve_path(folder, text)
 
 

@@ -14,7 +14,7 @@ from containerize.errors import nearest
 from containerize.knowledge.cuda import parse_version
 from containerize.model.budget import Version
 from containerize.model.tuples import NamedTuple
-from containerize.syntax.patterns import pattern
+from containerize.syntax.patterns import pattern, rare
 
 PREFIXES = ("NCCL_", "TORCH_NCCL_", "TORCH_FR_", "OFI_NCCL_", "FI_EFA_")
 
@@ -29,8 +29,9 @@ _NEIGHBOURS = (
     "NVIDIA_DRIVER_CAPABILITIES",
     "GLOO_SOCKET_IFNAME",
 )
-_LOOKS_OURS = pattern(
-    r"(?i)(torch[_-])?(nccl|ncl|ncll|nncl|ncccl)[_-]|(cuda|nvidia)_(vis|driver_cap)|gloo_sock"
+_LOOKS_OURS = rare(
+    r"^(?:(torch[_-])?(nccl|ncl|ncll|nncl|ncccl)[_-]|(cuda|nvidia)_(vis|driver_cap)|gloo_sock)",
+    marks=("cl", "_vis", "_driver", "gloo"),
 )
 _INTEGER = pattern(r"\s*[-+]?(0x[0-9a-f]+|\d+)\s*", re.I | re.A)
 
@@ -70,16 +71,28 @@ class Variable(NamedTuple):
 
 
 @functools.cache
-def variables() -> dict[str, Variable]:
+def _table() -> str:
     with open(os.path.join(os.path.dirname(__file__), "nccl_env.tsv"), encoding="utf-8") as table:
-        _heading, *lines = table.read().splitlines()
+        return table.read()
+
+
+def variable(name: str) -> Variable | None:
+    """A spec sets a few of the hundreds, so only its row is split."""
+    _, found, rest = _table().partition(f"\n{name}\t")
+    is_row = found and name.isidentifier()
+    return Variable(name, *rest.partition("\n")[0].split("\t")) if is_row else None
+
+
+@functools.cache
+def _names_in_use() -> list[str]:
+    _heading, *lines = _table().splitlines()
     rows = (Variable(*line.split("\t")) for line in lines)
-    return {row.name: row for row in rows}
+    return [row.name for row in rows if row.read_by != "none" and not row.last]
 
 
 def is_tuning_name(name: str) -> bool:
     """Whether a name is, or looks meant as, one of these variables."""
-    return name not in _NEIGHBOURS and (name.startswith(PREFIXES) or bool(_LOOKS_OURS.match(name)))
+    return name not in _NEIGHBOURS and (name.startswith(PREFIXES) or bool(_LOOKS_OURS.search(name.lower())))
 
 
 def belongs_to_plugin(name: str) -> bool:
@@ -90,5 +103,4 @@ def belongs_to_plugin(name: str) -> bool:
 def intended_name(name: str) -> str | None:
     if name.startswith(_OF_PLUGINS_ALONE):
         return None
-    live = [row.name for row in variables().values() if row.read_by != "none" and not row.last]
-    return nearest(name, [*live, *_NEIGHBOURS], cutoff=0.88)
+    return nearest(name, [*_names_in_use(), *_NEIGHBOURS], cutoff=0.88)

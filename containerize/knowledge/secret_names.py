@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-import re
 from itertools import pairwise
 
-from containerize.syntax.patterns import pattern
+from containerize.syntax.patterns import pattern, rare
 
 _SECRET_WORDS = frozenset(
     "AUTH AUTHORIZATION BEARER COOKIE CREDENTIAL CREDENTIALS CREDS DSN JWT KEY KEYS PASS PASSCODE PAT PW "
@@ -43,6 +42,7 @@ _HARMLESS_AFTER = {
     "PASS": "AT THROUGH",
     "AUTH": "URL",
 }
+_OTHER_ENDINGS = rare(r".[_-]pwd$|conn(ection)?_?str(ing)?$", marks=("pwd", "conn"))
 _WORD = pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NOT_A_SECRET = pattern(
     r"""(?ix)
@@ -60,8 +60,10 @@ def _is_secret_name(name: str) -> bool:
     words = [word.upper() for word in _WORD.findall(name)]
     if not words or name in _HARMLESS_NAMES or words[0] in _HARMLESS_FIRST or words[-1] in _HARMLESS_LAST:
         return False
-    if re.search(r"(?i).[_-]pwd$|conn(ection)?_?str(ing)?$", name):
+    if _OTHER_ENDINGS.search(name.lower()):
         return True
+    if _SECRET_WORDS.isdisjoint(words) and not any(word.endswith(_SECRET_ENDINGS) for word in words):
+        return False
     harmless = set()
     for position, (first, second) in enumerate(pairwise(words)):
         if first in _HARMLESS_BEFORE.get(second, "").split():

@@ -68,7 +68,7 @@ def _tuning_variables(resolved: ResolvedWorkload) -> Iterator[tuple[str, Word]]:
 
 
 def _variable_in_use(name: str) -> Variable | None:
-    variable = nccl_env.variables().get(name)
+    variable = nccl_env.variable(name)
     return variable if variable and variable.read_by != "none" else None
 
 
@@ -85,7 +85,7 @@ def read_by_nothing(rule: Rule, resolved: ResolvedWorkload, context: RuleContext
         if intended := nccl_env.intended_name(name):
             fix = _rename(resolved, word, old=name, new=intended, safe=False)
             yield rule.warning(message, at=Label(word.span), help=f"did you mean {intended}?", fix=fix)
-        elif myth := nccl_env.variables().get(name):
+        elif myth := nccl_env.variable(name):
             yield rule.warning(message, at=Label(word.span), help=myth.note)
         elif name.startswith(nccl_env.PREFIXES) and not nccl_env.belongs_to_plugin(name):
             yield rule.note(message, at=Label(word.span), help="remove it, unless a plugin reads it")
@@ -99,7 +99,7 @@ def _outdated(resolved: ResolvedWorkload, variable: Variable) -> _Outdated | Non
     torch = resolved.stack.torch
     if torch and torch < TORCH_PREFIX_FROM:
         old_name = variable.name.removeprefix("TORCH_")
-        had_an_old_name = old_name != variable.name and old_name in nccl_env.variables()
+        had_an_old_name = old_name != variable.name and nccl_env.variable(old_name)
         if variable.replaced_by or not had_an_old_name or old_name in resolved.launch.env:
             return None
         return _Outdated(why=f"torch {show_version(torch)} does not read yet", replacement=old_name)

@@ -11,6 +11,7 @@ _NUMBER = r"(\d{1,30}\.?\d{0,30}|\.\d{1,30})"
 _DOCKER = pattern(rf"\+?{_NUMBER}(e[-+]?\d{{1,2}})? ?(?:([kmgtp])(?:i?b)?|b)?", re.I | re.A)
 _QUANTITY = pattern(rf"\+?{_NUMBER}([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d{{1,2}})?", re.A)
 _LENIENT = pattern(rf"{_NUMBER}\s*(?:([kmgt])i?b?|b|bytes?)?", re.I | re.A)
+_INTEGER = pattern(r"[-+]?[0-9]{1,20}")
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 
 
@@ -44,7 +45,7 @@ def parse_size(text: str) -> int | None:
 
 def parse_int(text: str | None) -> int | None:
     """A plain decimal integer, or None."""
-    return int(text) if text and re.fullmatch(r"[-+]?[0-9]{1,20}", text) else None
+    return int(text) if text and _INTEGER.fullmatch(text) else None
 
 
 def _whole_unit(size: int, suffixes: tuple[str, str, str]) -> str:

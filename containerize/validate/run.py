@@ -14,7 +14,6 @@ from containerize.model.source import Source
 from containerize.model.spec import Skipped, Spec
 from containerize.model.tuples import NamedTuple
 from containerize.validate.check import FileReport, Options, check, check_spec, skipped, unreadable
-from containerize.validate.discover import Found, search
 from containerize.validate.parallel import map_in_order
 from containerize.validate.settings import SettingsFinder
 from containerize.workspace import Workspace
@@ -59,12 +58,18 @@ def _expand(paths: Sequence[str], workspace: Workspace) -> Iterator[_File]:
     seen = set()
     for path in paths:
         named = path == STDIN or not workspace.is_folder(path)
-        files = [Found(path, is_spec_by_name=True)] if named else search(path, workspace)
-        for file in files:
+        for file in [_File(path, named=True)] if named else _search(path, workspace):
             absolute = os.path.abspath(file.path) if len(paths) > 1 else file.path
             if absolute not in seen:
                 seen.add(absolute)
-                yield _File(file.path, named, always_listed=file.is_spec_by_name, skip=file.skip)
+                yield file
+
+
+def _search(folder: str, workspace: Workspace) -> Iterator[_File]:
+    from containerize.validate.discover import search  # a hook or an editor names files alone
+
+    for file in search(folder, workspace):
+        yield _File(file.path, named=False, always_listed=file.is_spec_by_name, skip=file.skip)
 
 
 class Run:

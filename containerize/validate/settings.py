@@ -10,7 +10,6 @@ from containerize.errors import UsageError
 from containerize.files import STDIN
 from containerize.model.tuples import NamedTuple
 from containerize.validate.check import Options
-from containerize.validate.discover import patterns
 from containerize.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -90,7 +89,9 @@ class SettingsFinder:
 
 
 def load_settings(path: str, workspace: Workspace) -> SettingsFile:
-    from containerize.catalog.fields import read_document  # most runs have no settings file
+    # Most runs have no settings file.
+    from containerize.catalog.fields import read_document
+    from containerize.validate.discover import patterns
 
     folder = os.path.dirname(path) or os.curdir
     keys = ("version", "exclude", "paths", *_OPTION_KEYS)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, cast
 
 from containerize.errors import EditError
@@ -16,10 +15,12 @@ from containerize.model import changes
 from containerize.model.names import SHM_PATH
 from containerize.model.source import Splice
 from containerize.model.workload import Workload
+from containerize.syntax.patterns import rare
 from containerize.syntax.sizes import docker_size
 from containerize.syntax.yaml import ABSENT, Node
 from containerize.syntax.yaml_edit import DELETE, Items, at_path
 
+_VARIABLE_WITH_DEFAULT = rare(r"\A(\$\{\w+:?-)([^${}]+)\}\Z", marks=("${",))
 _LIMITS = ("deploy", "resources", "limits")
 _DEVICES = (*RESERVATIONS, "devices")
 
@@ -73,7 +74,7 @@ class _Editor:
         layer = next((layer for layer in reversed(self._own) if layer.node.at(*path)), self._own[0])
         node = self.current(path)
         word = self._settings.last(*path) if path else None
-        default = re.fullmatch(r"(\$\{\w+:?-)([^${}]+)\}", node.text or "")
+        default = _VARIABLE_WITH_DEFAULT.search(node.text or "")
         at = ("services", layer.name, *path)
         if not (default and word and word.text == default[2] and isinstance(patch, (str, int))):
             return patch_edit(layer.root, at_path(at, patch), self._isolate)

@@ -203,7 +203,7 @@ def _unread_settings(source: Source) -> list[str]:
     mentions = _TUNING_NAME.findall(source.text)
     read = {name for dollar, name in mentions if dollar}
     names = dict.fromkeys(name for _, name in mentions if name not in read)
-    return [name for name in names if name in nccl_env.variables()]
+    return [name for name in names if nccl_env.variable(name)]
 
 
 def _not_passed(run: DockerRun, workload: Workload, unread: list[str]) -> Fault | None:

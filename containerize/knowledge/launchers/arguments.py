@@ -33,25 +33,32 @@ def settings(words: Sequence[Word]) -> Iterator[tuple[str, Word]]:
     for word in words:
         name, _, value = word.text.partition("=")
         if value and not name.startswith("-"):
-            yield name.replace("_", "-"), word._replace(text=value)
+            yield name.replace("_", "-"), word.with_text(value)
     yield from Flags(words, 0).all
 
 
 def counted_gpus(words: Sequence[Word], alone: bool) -> Amount | None:
     """The GPUs that an unknown program's options count on. A total holds only for a container `alone`."""
-    if any(_PREPARES_WEIGHTS.search(program(word)) for word in words[:3] if not word.text.startswith("-")):
-        return None
-    alone = alone and not _SPANS_NODES.search(" ".join(word.text for word in words))
     counts = []
     for script, config, size in zip(words, words[1:], words[2:], strict=False):
         if script.text.endswith("dist_train.sh") and config.text.endswith(".py"):  # OpenMMLab's
             counts.append((number(size) or 0, size.span))
+    totals = []
     for name, word in settings(words):
+        if not word.text[:1].isdigit():
+            continue
         if _GPU_LIST.fullmatch(name) and re.fullmatch(r"\d{1,3}(,\d{1,3})+", word.text, re.A):
             counts.append((max(map(int, word.text.split(","))) + 1, word.span))
-        elif _GPUS_PER_NODE.fullmatch(name) or (alone and _GPUS_IN_ALL.fullmatch(name)):
+        elif _GPUS_PER_NODE.fullmatch(name):
             counts.append((number(word) or 0, word.span))
-    return Amount(*max(counts, key=lambda count: count[0])) if counts else None
+        elif alone and _GPUS_IN_ALL.fullmatch(name):
+            totals.append((number(word) or 0, word.span))
+    if totals and not _SPANS_NODES.search(" ".join(word.text for word in words)):
+        counts += totals
+    programs = (program(word) for word in words[:3] if not word.text.startswith("-"))
+    if not counts or any(map(_PREPARES_WEIGHTS.search, programs)):
+        return None
+    return Amount(*max(counts, key=lambda count: count[0]))
 
 
 def with_arguments(launch: Launch, labelled_backend: str | None) -> Launch:

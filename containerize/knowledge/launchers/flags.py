@@ -38,12 +38,13 @@ class Flags:
             takes = (arity or EMPTY).get(name, 1)
             if equals:
                 takes = 0
-                found = word._replace(text=value)
+                found = word.with_text(value)
             elif not takes or not following or following[0].text.startswith("--"):
                 takes = 0
-                found = word._replace(text="")
+                found = word.with_text("")
             else:
-                found = following[0]._replace(span=cover(word.span, following[0].span))
+                text, span, known, via = following[0]
+                found = Word(text, cover(word.span, span), known, via)
             self.all.append((name, found))
             index += 1 + takes
         self.end = min(index, len(words))

@@ -6,13 +6,14 @@ import re
 from collections.abc import Mapping
 
 from containerize.model.source import Span, Word
-from containerize.syntax.patterns import pattern
+from containerize.syntax.patterns import pattern, rare
 from containerize.syntax.shell.arithmetic import evaluate
 from containerize.syntax.shell.scope import MOST_PLACES, Scope, Work
 from containerize.syntax.sizes import parse_int
 
-PLACEHOLDER = pattern(r"(?<!<)<[A-Za-z](?:[\w ./:-]{0,60}[\w/])?>")
-HOST_VALUE = pattern(r"\$\{\{\w+\}\}")  # filled in before the shell sees it, so quotes do not make it literal
+PLACEHOLDER = rare(r"(?<!<)<[A-Za-z](?:[\w ./:-]{0,60}[\w/])?>", marks=("<",))
+# It is filled in before the shell sees it, so quotes do not make it literal.
+HOST_VALUE = rare(r"\$\{\{\w+\}\}", marks=("${{",))
 ALL_ARGUMENTS = "$@"
 
 _PLAIN = pattern(r"""[^\\'"$`<]+""")
@@ -104,6 +105,9 @@ class Expander:
         self._nesting = 0
 
     def fields(self, raw: str) -> list[Word]:
+        if _PLAIN.fullmatch(raw) and not raw.startswith("~") and not self._nesting:  # as most words are
+            self._work.spend(len(raw) + 8)
+            return [Word(raw, self._span)]
         if raw == "~" or raw.startswith("~/"):
             self._add_value(self._scope.get("HOME") or Word("~", known=False), quoted=True)
             raw = raw[1:]
@@ -147,7 +151,7 @@ class Expander:
             elif char == "'" and not quoted:
                 end = _closing_quote(raw, index)
                 text = raw[index + 1 : end].replace("\r\n", "\n")
-                self._add(text, known="${{" not in text or not HOST_VALUE.search(text))
+                self._add(text, known=not HOST_VALUE.search(text))
                 index = end + 1
             elif char == "`":
                 end = _closing_quote(raw, index)

@@ -14,16 +14,20 @@ import tree_sitter
 import tree_sitter_bash
 
 from containerize.model.tuples import NamedTuple
-from containerize.syntax.patterns import pattern
+from containerize.syntax.patterns import pattern, rare
 from containerize.syntax.shell.expand import HOST_VALUE, PLACEHOLDER
 
-_PROMPT = pattern(r"^[ \t]*(?:\([\w.-]+\) )?(?:\$|\[?[\w.-]+@[\w.-]+[^\s$#]*(?: [^\s$#]+)?[$#]) (?=\S)", re.M)
-_CONTINUATION_PROMPT = pattern(r"(?<=\\\n)> (?=\s*-)")
-_BRACKET_PLACEHOLDER = pattern(r"(?<= )\[([A-Za-z][\w ]{0,58}\w)\](?=:/)")
-_BACKTICK_COMMENT = pattern(r"`#[^`\n]*`")
-_WINDOWS_CONTINUATION = pattern(r"(?<= )[`^](?=\n[ \t]+\S)")
-_SPACE_AFTER_BACKSLASH = pattern(r"(?<=[ \t])\\[ \t]+(?:#[^\n]*)?(?=\n)")
-_COMMENTS_IN_CONTINUATION = pattern(r"(?<=\\\n)(?:[ \t]*#[^\n]*\n)+")
+_PROMPT = rare(
+    r"(?m)^[ \t]*(?:\([\w.-]+\) )?(?:\$|\[?[\w.-]+@[\w.-]+[^\s$#]*(?: [^\s$#]+)?[$#]) (?=\S)",
+    marks=("$ ", "@"),
+)
+_CONTINUATION_BEFORE_CRLF = rare(r"(?<=\s)([\\`^])\r\n", marks=("\r",))
+_CONTINUATION_PROMPT = rare(r"(?<=\\\n)> (?=\s*-)", marks=("\n> ",))
+_BRACKET_PLACEHOLDER = rare(r"(?<= )\[([A-Za-z][\w ]{0,58}\w)\](?=:/)", marks=("]:/",))
+_BACKTICK_COMMENT = rare(r"`#[^`\n]*`", marks=("`#",))
+_WINDOWS_CONTINUATION = rare(r"(?<= )[`^](?=\n[ \t]+\S)", marks=("`\n", "^\n"))
+_SPACE_AFTER_BACKSLASH = rare(r"(?<=[ \t])\\[ \t]+(?:#[^\n]*)?(?=\n)", marks=("\\ ", "\\\t"))
+_COMMENTS_IN_CONTINUATION = rare(r"(?<=\\\n)(?:[ \t]*#[^\n]*\n)+", marks=("#",))
 _NOT_ASCII = pattern(r"[^\t\n -~]")
 
 
@@ -72,7 +76,7 @@ def parse(text: str, sections: Sequence[int] = ()) -> Tree:
 
     text = text if "\n" in text else text.replace("\r", "\n")
     # The carriage return moves in front of a continuation mark, where it is plain white space.
-    text = re.sub(r"(?<=\s)([\\`^])\r\n", r" \1\n", text).replace("\\\r\n", " \\\n").replace("\r\n", " \n")
+    text = _CONTINUATION_BEFORE_CRLF.sub(r" \1\n", text).replace("\\\r\n", " \\\n").replace("\r\n", " \n")
     for noise in (_PROMPT, _CONTINUATION_PROMPT, _BACKTICK_COMMENT):
         text = noise.sub(_blank, text)
     text = _BRACKET_PLACEHOLDER.sub(r"<\1>", text)
