@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 from collections.abc import Iterator
 
 from containerize.knowledge.launchers import read_launch
@@ -16,16 +15,11 @@ from containerize.resolve.leads import has_leads
 from containerize.resolve.remote import with_remote_commands
 from containerize.rules.context import RuleContext
 from containerize.rules.followed import anchored, without_unchecked_fix
+from containerize.rules.groups import checks_for
 from containerize.rules.no_gpu import seems_to_lack_a_gpu
 from containerize.rules.questions import is_gpu_job, mentions_gpus, shows_gpu_work
-from containerize.rules.registry import CHECKS
 from containerize.rules.shm import misplaced_shm
 from containerize.workspace import Workspace
-
-# Importing a module registers its rules. Findings on one line, and fixes, come in this order.
-_MODULES = "gpus idle_gpus visible_devices mig command env rendezvous network limits servers hardware".split()
-for _name in _MODULES:
-    importlib.import_module(f"{__name__}.{_name}")
 
 
 def judge(spec: Spec, workspace: Workspace, given: Given = NOTHING_GIVEN) -> Iterator[tuple[int, Fault]]:
@@ -73,7 +67,7 @@ def _faults(resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]
     if fault := misplaced_shm(resolved):
         yield fault
     settled_chains = set()
-    for check in CHECKS:
+    for check in checks_for(resolved):
         if check.chain and check.chain in settled_chains:
             continue
         if check.applies and not check.applies(resolved):
