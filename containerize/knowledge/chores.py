@@ -18,7 +18,7 @@ _TOOLS = frozenset(
     "apt apt-get awk aws basename black buildah cc chown clang cmake curl cut devicequery dirname dnf docker "
     "doxygen fi_info find flake8 g++ gcc gh git grep groupadd gsutil gzip head hf hostname huggingface-cli "
     "ibstat ibv_devinfo isort jq kubectl ldconfig lspci mkdocs mv mypy ninja nproc podman polygraphy "
-    "pre-commit pylint readlink realpath rocm-smi rocminfo rsync ruff sed seq service sort ssh-keygen sshd "
+    "pre-commit pylint readlink realpath rocm-smi rocminfo rsync ruff sed seq sort ssh-keygen "
     "tar tr trtexec twine unzip useradd usermod wc wget which yum zip".split()
 )
 _CHORE = pattern(
@@ -26,6 +26,7 @@ _CHORE = pattern(
     r"|download|export(er)?|convert(er)?|conversion|to.(onnx|trt|tensorrt|json|hf|gguf|torchscript)"
     r"|list|version|sync|check.env|collect.env)(?![a-z])|[a-z]2(onnx|trt)"
 )
+_ACTS_ON_WHAT_FOLLOWS = pattern(r"(plot|download|convert|export)[_-]")  # as in download_training_data
 _WORK = pattern(r"(?i)test|bench|eval|infer|predict|serv|(?<![a-z])and(?![a-z])")
 _RUNS_ANOTHER = pattern(r"python[\d.]*|(ba|z)?sh")
 _LEADING_WORDS = 4
@@ -48,7 +49,9 @@ def is_tool(word: Word) -> bool:
 
 def names_a_chore(name: str) -> bool:
     """As `build-wheels` and `export_onnx.py` do, and `build-and-test` does not."""
-    return bool(_CHORE.search(name)) and not _WORK.search(name) and not TRAINING.search(name)
+    if _WORK.search(name):
+        return False
+    return bool(_ACTS_ON_WHAT_FOLLOWS.match(name) or (_CHORE.search(name) and not TRAINING.search(name)))
 
 
 def is_chore(argv: Sequence[Word]) -> bool:
@@ -60,11 +63,11 @@ def is_chore(argv: Sequence[Word]) -> bool:
     # An entrypoint may be handed a whole command as one word.
     texts = " ".join(word.text for word in argv[:_LEADING_WORDS]).split()[:_LEADING_WORDS]
     if texts[:1] == ["make"]:
-        targets = " ".join(text for text in texts[1:] if not re.match(r"-|\w+=|\$|\d", text))
+        targets = " ".join(text for text in texts[1:] if not re.match(r"-|\w+=|\d|\$\(nproc", text))
         return not targets or names_a_chore(targets)
     if texts and _RUNS_ANOTHER.fullmatch(posixpath.basename(texts[0])):
         texts = [text for text in texts[1:] if text not in ("-m", "-u")]
-    names = [posixpath.basename(text) for text in texts[:1]]
+    names = [posixpath.basename(text) for text in texts[:1] if not text.startswith("-")]
     names += [text for text in texts[1:2] if re.fullmatch(r"[a-z][\w-]*", text)]
     return names_a_chore(" ".join(names))
 

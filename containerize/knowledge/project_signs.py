@@ -1,4 +1,4 @@
-"""What a project's text shows, with no parsing, of loader workers, ranks and CUDA.
+"""What a project's text shows, with no parsing, of loader workers and ranks.
 
 Thousands of files are searched. So a sign is several patterns that each start with a literal, which is
 many times faster than one pattern with alternatives.
@@ -22,9 +22,11 @@ def _sign(*patterns: str) -> Sign:
     return tuple(map(pattern, patterns))
 
 
-# Settings that mean DataLoader workers and nothing else: Hugging Face's, OpenMMLab's and Detectron2's.
+# Settings that mean DataLoader workers and nothing else: Hugging Face's, kohya's, OpenMMLab's, Detectron2's.
 LOADER_SETTING = _sign(
     "dataloader_num_workers" + _ABOVE_ZERO,
+    "max_data_loader_n_workers" + _ABOVE_ZERO,
+    "--persistent_data_loader_workers",
     "workers_per_gpu" + _ABOVE_ZERO,
     r"DATALOADER\.NUM_WORKERS" + _ABOVE_ZERO,
 )
@@ -47,7 +49,7 @@ LAUNCHES_RANKS = _sign(
 )
 STARTS_RANKS = LAUNCHES_RANKS + _sign(
     r"""init_process_group\((?!\s*(backend\s*=\s*)?["']gloo)""",
-    r"DataParallel\(",
+    r"DataParallel\((?![\w.]+, *(device_ids *= *)?\[0\])",
     r"MirroredStrategy\(",
     r"DDPStrategy\(",
     r"""strategy\s*[:=]\s*["']?ddp""",
@@ -63,7 +65,6 @@ MAY_START_RANKS = _sign(
     r"Trainer\(", r"Accelerator\(", r"import (vllm|sglang|ray)\b", r"from (vllm|sglang|ray)\b"
 )
 
-USES_CUDA = _sign(r"\.cuda\(\)", r"""\.to\(f?["']cuda\b""", r"""device(\(|\s*=\s*)f?["']cuda\b""")
 IMPORTS_FRAMEWORK = _sign(
     r"import (torch|tensorflow|jax|paddle)\b", r"from (torch|tensorflow|jax|paddle|\w*lightning)\b"
 )

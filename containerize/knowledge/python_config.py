@@ -28,11 +28,16 @@ _WHOLE_NUMBER = re.compile(r"[0-9]{1,9}")
 class PythonConfig(NamedTuple):
     settings: Config
     complete: bool  # False where a base could not be read, and may set more
+    cut_short: bool = False  # by the limit
 
 
 def read_python_config(path: str, read: ReadFile) -> PythonConfig | None:
     """None where the file cannot be read."""
-    return _read(path, read, opened=[])
+    opened: list[int] = []
+    found = _read(path, read, opened=opened)
+    if len(opened) > MOST_FILES or sum(opened) > MOST_CHARS:
+        return PythonConfig(settings=found.settings if found else {}, complete=False, cut_short=True)
+    return found
 
 
 def _read(path: str, read: ReadFile, *, opened: list[int]) -> PythonConfig | None:

@@ -40,6 +40,7 @@ class Survey(NamedTuple):
     loader: Span | None = None
     ranks: Span | None = None
     keeps_to_one_gpu: bool = False  # the work is the project's own, and none of it spreads over GPUs
+    cut_short: bool = False  # more modules might have loaders than could be parsed
 
 
 class PythonModels(NamedTuple):

@@ -99,7 +99,7 @@ def _follow(
         target=target,
         configured=configured.facts,
         evidence=follower.evidence(),
-        trail=follower.trail(),
+        trail=follower.trail(*configured.gaps),
     )
 
 

@@ -15,15 +15,17 @@ from containerize.syntax.patterns import pattern
 
 MOST_ENTRIES = 5000  # files and folders, the nearest to the top first
 SMALL_PROJECT = 100  # Python files. In a larger one, examples and notebooks say little of what people run
+PAGES = (".md", ".mdx", ".rst")
 CODE_FILES = (".py", ".sh", ".ipynb", ".cu")
 
 # What may be run: the code of a project that trains, any of the code, its tests too, or an inference engine.
 Scope = Literal["training", "code", "tests", "engine"]
 
+_PACKAGE_FILES = ("pyproject.toml", "setup.py")
 _SETTINGS_FILES = (".yaml", ".yml", ".toml", ".gin")
 _PASSED_OVER = pattern(r"\..*|node_modules|site-packages|__pycache__|venv|env|third.?party|vendor|docs?")
 _TESTS = pattern(r"(^|/)(tests?|testing)/")
-_EXAMPLES = pattern(r"(^|/)(examples?|benchmarks?|demos?|samples|contrib)/")
+_EXAMPLES = pattern(r"(^|/)(([\w-]+[_-])?examples?|benchmarks?|demos?|samples|contrib|tutorials|archived?)/")
 _NAMED_FILE = pattern(r"[\w.-]+\.(?:py|sh|ipynb)\b")
 
 
@@ -61,6 +63,10 @@ def areas_of(folder: str, project: Project) -> list[Area]:
         return [Area(folder)]
     below = project.upwards(project.folder)[: len(steps) - 1]
     own = next((each for each in below if _has_code(each, project)), project.folder)
+    # An example with an image of its own stands alone, and so does a package.
+    marks = ("Dockerfile",) if is_an_example(steps[0] + os.sep) else _PACKAGE_FILES
+    if project.has_any(own, marks) and _has_code(own, project):
+        return [Area(own)]
     return [Area(own), Area(folder, without=steps[0])]
 
 
@@ -114,5 +120,7 @@ def has_training_script(paths: list[str]) -> bool:
 def paths_named_in(source: Source, folder: str, project: Project) -> list[str]:
     """The folder's scripts whose paths a page or a CI job gives, wherever in the project they are."""
     names = project.once(("named files", source.path), lambda: set(_NAMED_FILE.findall(source.text)))
-    paths = (path for path in paths_below(folder, project) if os.path.basename(path) in names)
+    paths = [path for path in paths_below(folder, project) if os.path.basename(path) in names]
+    if source.path.endswith(PAGES):  # it names a test as a model for new ones
+        paths = [path for path in paths if not _TESTS.search(path)]
     return [path for path in paths if path in source.text]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from containerize.knowledge.container_file import ReadFile
+from containerize.model.evidence import Gap
 from containerize.model.fact import Facts
 from containerize.model.launch import Launch
 from containerize.model.source import Amount
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 class Configured(NamedTuple):
     launch: Launch  # with the processes, nodes and back end of a launcher's config
     facts: Facts = Facts()  # they give way to what the spec states, and outrank code and recipes
+    gaps: tuple[Gap, ...] = ()
 
 
 def read_configs(
@@ -39,7 +41,8 @@ def read_configs(
     launch = _counting_on(launch, config.least_gpus())
     if config.first(keys.backend).text == "gloo":
         launch = launch._replace(backend="gloo")
-    return Configured(launch, config.loader_facts(world_size=_world_size(launch, granted_gpus)))
+    facts = config.loader_facts(world_size=_world_size(launch, granted_gpus))
+    return Configured(launch, facts=facts, gaps=tuple(config.gaps))
 
 
 def _with_deepspeed_file(launch: Launch, path: str | None, read: ReadFile) -> Launch:

@@ -13,6 +13,7 @@ from containerize.knowledge.container_file import ReadFile
 from containerize.knowledge.launchers.arguments import settings
 from containerize.knowledge.launchers.counts import number
 from containerize.knowledge.launchers.flags import Flags
+from containerize.model.evidence import Gap
 from containerize.model.fact import Fact, Facts
 from containerize.model.launch import Launch
 from containerize.model.source import Amount, Word
@@ -31,10 +32,11 @@ class TrainingConfig:
         self.keys = keys
         self._settings: dict[str, Setting] = {}
         self._complete = True  # all that the program is given has been read, so its defaults hold
+        self.gaps: list[Gap] = []
         arguments = _program_arguments(launch)
         self._named = _config_word(keys, arguments)
         if self._named:
-            self._read_file(self._named.text, read)
+            self._read_file(self._named, read)
         elif keys.option is None and not (arguments and arguments[0].text.startswith("-")):
             self._complete = False  # it takes a config, and the command does not show which
         if Flags(arguments, 0).open or any(word.text in ("$@", "${@}") for word in arguments):
@@ -44,7 +46,8 @@ class TrainingConfig:
             key = name.lstrip("-").replace("-", "_")
             self._settings[key] = Setting(span=word.span, text=text, known=word.known)
 
-    def _read_file(self, path: str, read: ReadFile) -> None:
+    def _read_file(self, name: Word, read: ReadFile) -> None:
+        path = name.text
         self._complete = False
         if path.endswith(".py"):
             from containerize.knowledge.python_config import read_python_config  # it loads Python's parser
@@ -52,6 +55,11 @@ class TrainingConfig:
             if found := read_python_config(path, read):
                 self._settings.update(found.settings)
                 self._complete = found.complete
+            if found and found.cut_short:
+                reason = f"{path} and its bases are too long to read, or form a cycle"
+                self.gaps.append(
+                    Gap(name.span, reason, "state its workers in the label containerize.workers")
+                )
         elif (file := read(path)) and (config := read_yaml_config(file)):
             self._settings.update(config)
             self._complete = True

@@ -15,8 +15,6 @@ from containerize.resolve.open_ended import (
     only_builds,
 )
 
-_PAGES = (".md", ".mdx", ".rst")
-
 
 def gather_evidence(
     workload: Workload, launch: Launch, files: ContainerFiles, *, program: Program | None, runs_later: bool
@@ -80,12 +78,17 @@ def _survey(workload: Workload, launch: Launch, files: ContainerFiles, *, scope:
         spec = workload.span.in_file.source if workload.span else None
         image = files.own.dockerfile.text if files.own else workload.image_name or ""
         found = survey(folders, files.project, scope=scope, spec=spec, image=image)
-    if not found.loader and any(code_search.is_cut_short(folder, files.project) for folder in folders):
-        reason = f"only the project's first {code_search.MOST_ENTRIES:,} files were searched for DataLoaders"
+    if not found.loader and (reason := _limit_reached(found, folders, files)):
         files.gaps.append(Gap(workload.span, reason, "state its workers in the label containerize.workers"))
     if found.ranks or launch.launcher:
         return found
     return found._replace(ranks=_launcher_in_sight(workload, launch, files))
+
+
+def _limit_reached(found: Survey, folders: list[str], files: ContainerFiles) -> str | None:
+    if any(code_search.is_cut_short(folder, files.project) for folder in folders):
+        return f"only the project's first {code_search.MOST_ENTRIES:,} files were searched for DataLoaders"
+    return "the project has more modules with DataLoaders than are parsed" if found.cut_short else None
 
 
 def _launcher_in_sight(workload: Workload, launch: Launch, files: ContainerFiles) -> Span | None:
@@ -94,6 +97,6 @@ def _launcher_in_sight(workload: Workload, launch: Launch, files: ContainerFiles
         scripts = (file.source for file in files.followed.values() if file.role == "shell script")
         return next(filter(None, (signs.first_place(signs.LAUNCHES_RANKS, each) for each in scripts)), None)
     place = workload.span and workload.span.in_file
-    if not place or not place.source.path.endswith(_PAGES):
+    if not place or not place.source.path.endswith(code_search.PAGES):
         return None
     return signs.first_place(signs.LAUNCHES_RANKS, place.source, place.end)

@@ -6,6 +6,7 @@ import functools
 import re
 
 from containerize.errors import ParseError
+from containerize.knowledge.chores import is_tool
 from containerize.knowledge.config_file import syntax_error
 from containerize.knowledge.container_file import ContainerFile, ReadFile
 from containerize.knowledge.launchers import launch_among
@@ -24,7 +25,7 @@ from containerize.resolve.evidence import gather_evidence
 from containerize.resolve.host_paths import with_plain_paths
 from containerize.resolve.leads import may_be_gpu_job
 from containerize.resolve.open_ended import names_training
-from containerize.resolve.own_image import OwnImage, find_own_image
+from containerize.resolve.own_image import OwnImage, find_own_image, why_not_found
 from containerize.resolve.project import Project, project_of
 from containerize.resolve.ungranted import read_ungranted
 from containerize.syntax.patterns import pattern
@@ -35,12 +36,7 @@ from containerize.workspace import Workspace
 MOST_PROGRAMS = 8  # Python programs that one container's scripts start
 
 _SIGN_OF_GPU_WORK = pattern(r"(?i)cuda|nvidia|nvcr|gpu|torch|tensorflow|vllm|sglang|nccl")
-# Commands that prepare a container, and start no job.
-_CHORES = frozenset(
-    "apt apt-get awk aws basename chown curl cut dirname find git grep groupadd gsutil head hf hostname "
-    "huggingface-cli ldconfig mv nproc readlink realpath rsync sed seq service ssh-keygen sshd tar tr unzip "
-    "useradd usermod wc wget which".split()
-)
+_DAEMONS = ("service", "sshd")
 
 
 class Follower:
@@ -74,6 +70,8 @@ class Follower:
             self._files.add_to_trail(self._own.dockerfile, "Dockerfile", certain=self._own.certain)
         elif workload.build and not gaps:
             self._files.note_unread(workload.build.dockerfile, workload.build.span)
+        elif is_gpu_job and (gap := why_not_found(workload, self._project)):
+            self._files.gaps.append(gap)
         if is_gpu_job or self._may_do_gpu_work():
             self._follow_command()
 
@@ -86,9 +84,9 @@ class Follower:
             self._files.gaps.append(Gap(self._workload.span, reason, error.help or "fix its syntax"))
         return file
 
-    def trail(self) -> Trail:
+    def trail(self, *more_gaps: Gap) -> Trail:
         files = tuple(self._files.followed.values())
-        gaps = tuple(dict.fromkeys((*self._files.gaps, *self._walker.gaps)))
+        gaps = tuple(dict.fromkeys((*self._files.gaps, *self._walker.gaps, *more_gaps)))
         certain = not self._is_in_doubt and all(file.certain for file in files)
         return Trail(files=files, gaps=gaps, certain=certain)
 
@@ -98,7 +96,7 @@ class Follower:
     def _is_worth_opening(self, step: Step) -> bool:
         """Each look into a local image is a call to the engine."""
         words = step.command.words
-        if program(words[0]) in _CHORES:
+        if _starts_no_job(words[0]):
             return False
         in_local_image = self._stage is not None and self._own is None
         return not in_local_image or not step.scripts or any(word.text.endswith(".sh") for word in words[:2])
@@ -291,7 +289,11 @@ def _commands(steps: list[Step]) -> list[Command]:
 
 
 def _may_be_the_job(command: Command) -> bool:
-    return is_busy(command) and program(command.words[0]) not in _CHORES and not _installs(command)
+    return is_busy(command) and not _starts_no_job(command.words[0]) and not _installs(command)
+
+
+def _starts_no_job(name: Word) -> bool:
+    return is_tool(name) or program(name) in _DAEMONS
 
 
 def _installs(command: Command) -> bool:

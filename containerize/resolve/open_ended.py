@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 
+from containerize.knowledge.chores import TRAINING, names_a_chore
 from containerize.model.evidence import Program
 from containerize.model.launch import Launch
 from containerize.model.workload import Workload
@@ -13,10 +14,10 @@ from containerize.syntax.shell.wrappers import is_python
 
 _NOTEBOOK = pattern(r"jupyter.*|start-notebook.*|code-server|marimo")
 _RUNS_WHAT_IT_FINDS = pattern(r"ipython|sshd|tmux|screen|fish|pytest|py\.test|tox|nox|unittest|make|wandb")
-_TRAINING = pattern(r"(?i)(?<!s)train(?!ed)|fine.?tun|(?<![a-z])(fit|sft)(?![a-z])")
 _PASSES_OVER_DATA = pattern(r"(?i)(?<![a-z])(eval|test|experiment|reproduce|bench)")
+_INFERENCE = pattern(r"(?i)(?<![a-z])(predict|infer|generate|sample|detect|transcribe)")
+_TEST_FOLDER = pattern(r"(^|/)tests?/")
 _PLACEHOLDER = pattern(r"[<\[{].*|\.\.\.|(?i:.*(your|my)[_-]?(script|command|program).*)")
-_BUILD_JOB = pattern(r"(?i)build|package|wheel|lint|release|docs?\b|documentation")
 _PORTS_OF_TOOLS = frozenset((22, 5678, 6006, 8097, *range(8888, 8900)))  # ssh, a debugger, plots and Jupyter
 
 
@@ -25,7 +26,8 @@ def may_run_any_of_the_project(
 ) -> bool:
     if program:
         # A program that builds its parts from a config or a registry reaches them by no import.
-        may_train = launch.kind == "train" or program.trains or names_training(launch)
+        trains = program.trains and not names_inference(launch)
+        may_train = launch.kind == "train" or trains or names_training(launch)
         hides_its_launcher = any(not word.known for word in launch.argv[:1])
         return (may_train or hides_its_launcher) and not program.shows_its_loaders
     if launch.kind == "train":
@@ -43,13 +45,15 @@ def may_run_any_of_the_project(
         return workload.interactive and not workload.script
     is_for_the_reader = any(_PLACEHOLDER.fullmatch(name) for name in names[:2])
     runs_anything = any(_RUNS_WHAT_IT_FINDS.fullmatch(name) for name in names)
-    return is_for_the_reader or runs_anything or any(map(_PASSES_OVER_DATA.search, names[:2]))
+    is_among_tests = any(_TEST_FOLDER.search(word.text) for word in launch.argv[:2])
+    passes_over_data = any(map(_PASSES_OVER_DATA.search, names[:2]))
+    return is_for_the_reader or runs_anything or is_among_tests or passes_over_data
 
 
 def only_builds(workload: Workload) -> bool:
     """A CI job that is named for packaging or for the documentation, and that starts no tests."""
     texts = (workload.name, *(word.text for command in workload.execs for word in command))
-    return bool(_BUILD_JOB.search(workload.name)) and not any("test" in text for text in texts)
+    return names_a_chore(workload.name) and not any("test" in text for text in texts)
 
 
 def is_notebook(launch: Launch) -> bool:
@@ -58,7 +62,12 @@ def is_notebook(launch: Launch) -> bool:
 
 def names_training(launch: Launch) -> bool:
     """By its program or its subcommand. An option such as --train-data says little."""
-    return any(map(_TRAINING.search, _program_names(launch)))
+    return any(map(TRAINING.search, _program_names(launch)))
+
+
+def names_inference(launch: Launch) -> bool:
+    """Such a program imports its model from beside the code that trains it."""
+    return any(map(_INFERENCE.search, _program_names(launch)[:2]))
 
 
 def _program_names(launch: Launch) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from containerize.errors import ParseError
 from containerize.knowledge.image_names import is_published, repository
+from containerize.model.evidence import Gap
 from containerize.model.source import Source, Word
 from containerize.model.stage import Stage
 from containerize.model.tuples import NamedTuple
@@ -55,7 +56,7 @@ def find_own_image(workload: Workload, project: Project, *, is_gpu_job: bool) ->
         return None
     if workload.span and (own := _by_tag(image, builds_in(workload.span.in_file.source, project), project)):
         return own
-    nearby = project.once(("Dockerfiles", project.folder), lambda: list(_nearby_dockerfiles(project)))
+    nearby = _dockerfiles_near(project)
     if not nearby:
         return None
     builds = project.once(("nearby builds", project.folder), lambda: list(_nearby_builds(project)))
@@ -63,6 +64,26 @@ def find_own_image(workload: Workload, project: Project, *, is_gpu_job: bool) ->
     if own or not is_gpu_job:
         return own
     return _by_command(workload, nearby, project) or _only_one(image, nearby)
+
+
+def why_not_found(workload: Workload, project: Project) -> Gap | None:
+    """Where the search for an image's build was cut short."""
+    if workload.image is None or is_published(workload.image.text):
+        return None
+    folder = project.once(("crowded folder", project.folder), lambda: _crowded_folder(project))
+    if folder is None:
+        return None
+    reason = f"only {_MOST_FILES} files of {os.path.basename(folder)}/ were searched for its image's build"
+    return Gap(workload.image.span, reason, "build the image in this file, or give --inspect-images")
+
+
+def _crowded_folder(project: Project) -> str | None:
+    if not _dockerfiles_near(project):
+        return None
+    for folder in dict(_nearby_folders(project)):
+        if any(len(_names_like(names, folder, project)) > _MOST_FILES for names in (_DOCKERFILE, _MAY_BUILD)):
+            return os.path.abspath(folder)
+    return None
 
 
 def _built_by(build: Build, project: Project, *, certain: bool) -> OwnImage | None:
@@ -104,11 +125,20 @@ def _nearby_folders(project: Project) -> Iterator[tuple[str, str]]:
                         yield os.path.join(images, variant), folder
 
 
+def _names_like(names: re.Pattern[str], folder: str, project: Project) -> list[str]:
+    return project.once(
+        (names.pattern, folder), lambda: list(filter(names.fullmatch, project.listing(folder)))
+    )
+
+
 def _files_named(names: re.Pattern[str], folder: str, project: Project) -> Iterator[Source]:
-    found = [name for name in project.listing(folder) if names.fullmatch(name)]
-    for name in found[:_MOST_FILES]:
+    for name in _names_like(names, folder, project)[:_MOST_FILES]:
         if source := project.read(os.path.join(folder, name)):
             yield source
+
+
+def _dockerfiles_near(project: Project) -> list[OwnImage]:
+    return project.once(("Dockerfiles", project.folder), lambda: list(_nearby_dockerfiles(project)))
 
 
 def _nearby_dockerfiles(project: Project) -> Iterator[OwnImage]:

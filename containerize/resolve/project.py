@@ -47,7 +47,7 @@ class Project:
 
     def has_any(self, folder: str, names: Iterable[str]) -> bool:
         """This is asked for each workload, so its cost must not grow with the folder."""
-        return not self.once(("names", folder), lambda: frozenset(self.listing(folder))).isdisjoint(names)
+        return not self.once(("entries", folder), lambda: frozenset(self.listing(folder))).isdisjoint(names)
 
     def read(self, path: str) -> Source | None:
         """None for anything but a text file of the project."""

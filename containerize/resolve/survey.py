@@ -43,6 +43,7 @@ def survey(folders: list[str], project: Project, *, scope: Scope, spec: Source |
         loader=next(filter(None, (each.loader or each.worker_setting() for each in found)), None),
         ranks=ranks,
         keeps_to_one_gpu=shows_the_work and not ranks and not any(each.may_start_ranks for each in found),
+        cut_short=any(each.cut_short for each in found),
     )
 
 
@@ -65,6 +66,7 @@ class _Surveyor:
         self.has_code = False
         self.uses_framework = False
         self.may_start_ranks = False
+        self.cut_short = False
         self._setting: Span | None = None
         self._names_loaders = False
         self._parsed = 0
@@ -145,6 +147,7 @@ class _Surveyor:
 
     def _loader_in_module(self, source: Source, *, has_small_samples: bool) -> Span | None:
         if self._parsed == MOST_PARSED or self._parsed_nodes > MOST_NODES:
+            self.cut_short = True
             return None
         self._parsed += 1
         module = parse(ContainerFile(source))

@@ -19,6 +19,11 @@ from containerize.syntax.patterns import pattern
 
 _FRAMEWORK = pattern(r"(?i)torch|tensorflow|jax|nccl|mpi|llm|sglang|triton")
 _SCRIPT_OR_LOGIN = pattern(r"python|\.py\b|sh\b|jupyter|sshd")
+_NEEDS_SHM_ONLY_FOR_NCCL = pattern(r"/nvidia/(tensorflow|jax):")  # they load data in threads
+_ONE_GPU_MACHINE = pattern(r"DGX.Spark|Jetson")
+_TITLE_CHARS = 1500
+_SEVERAL_DEVICES = pattern(r"CUDA_VISIBLE_DEVICES=\W?\d+,\d")
+_WEB_APPLICATION = pattern(r"(?<![a-z])(app|api|server?|webui|gradio|streamlit|uvicorn|gunicorn)(?![a-z])")
 _FOR_BATCHES = "room for two batches for each worker, and two more, on every rank"
 _FOR_RANKS = "about 1 GiB for each rank, for NCCL and DataLoader batches"
 _BY_NVIDIA = "more than the default, as NVIDIA's instructions for this image say"
@@ -31,12 +36,26 @@ class Need(NamedTuple):
 
 
 def hidden_need(resolved: ResolvedWorkload, ranks: Label) -> Need | None:
-    """Documentation seldom shows what runs in a container, so there little is guessed."""
-    need = _of_loaders(resolved) or _of_ranks(resolved, ranks) or _of_project(resolved)
-    trains_on_stated_gpus = resolved.visible_gpus and resolved.launch.argv and looks_like_training(resolved)
-    if need is None and (trains_on_stated_gpus or not resolved.in_documentation):
-        need = _guessed(resolved)
-    return need or _of_image(resolved)
+    return _of_loaders(resolved) or _of_ranks(resolved, ranks) or _of_what_may_run(resolved)
+
+
+def _of_what_may_run(resolved: ResolvedWorkload) -> Need | None:
+    """The command shows no need, and leaves room for a program that has one."""
+    of_project = _of_project(resolved)
+    guessed = _guessed(resolved)
+    of_image = _of_image(resolved)
+    if not (of_project or guessed or of_image):
+        return None
+    from containerize.rules import purpose  # only a guess needs it
+
+    if purpose.only_prepares(resolved) or purpose.keeps_nccl_out_of_shm(resolved):
+        return None
+    if purpose.neighbour_has_shm(resolved):
+        of_project = None
+        guessed = guessed if resolved.visible_gpus else None
+    if resolved.launch.kind != "serve" and purpose.page_shows_no_work(resolved):
+        of_image = None
+    return of_project or guessed or of_image
 
 
 def _of_loaders(resolved: ResolvedWorkload) -> Need | None:
@@ -44,6 +63,8 @@ def _of_loaders(resolved: ResolvedWorkload) -> Need | None:
     program = resolved.evidence.program
     workers = resolved.facts.workers
     if not resolved.budget.batch_unknown or (workers and workers.value == 0):
+        return None
+    if _only_imports_its_loader(resolved):
         return None
     if program and program.loader:
         return Need(Label(program.loader.span, _WORKERS), _FOR_BATCHES)
@@ -54,6 +75,16 @@ def _of_loaders(resolved: ResolvedWorkload) -> Need | None:
     if workers and workers.basis == "config":
         return Need(Label(workers.span, _WORKERS), _FOR_BATCHES)
     return None
+
+
+def _only_imports_its_loader(resolved: ResolvedWorkload) -> bool:
+    """A web application gets one request at a time. The library behind it also has loaders for data sets."""
+    program = resolved.evidence.program
+    place = program.loader.span if program and program.loader and not program.trains else None
+    command = " ".join(word.text for word in resolved.launch.argv[:3])
+    if place is None or not resolved.workload.ports or not _WEB_APPLICATION.search(command):
+        return False
+    return place.source.path.rpartition("/")[2].removesuffix(".py") not in command
 
 
 def _of_ranks(resolved: ResolvedWorkload, ranks: Label) -> Need | None:
@@ -100,6 +131,8 @@ def _of_image(resolved: ResolvedWorkload) -> Need | None:
     if not resolved.workload.gpus.granted or not resolved.workload.gpus.span:
         return None
     for image in image_names(resolved):
+        if _NEEDS_SHM_ONLY_FOR_NCCL.search(image.text) and not _may_start_several_ranks(resolved):
+            continue
         trains = NVIDIA_TRAINING_IMAGE.search(image.text) and _is_worked_in(resolved)
         if trains or (NIM_IMAGE.search(image.text) and resolved.launch.kind == "serve"):
             return Need(Label(image.span, "this image needs more"), _BY_NVIDIA)
@@ -110,6 +143,10 @@ def _of_image(resolved: ResolvedWorkload) -> Need | None:
 
 
 def _guessed(resolved: ResolvedWorkload) -> Need | None:
+    """Documentation seldom shows what runs in a container, so there little is guessed."""
+    trains_on_stated_gpus = resolved.visible_gpus and resolved.launch.argv and looks_like_training(resolved)
+    if resolved.in_documentation and not trains_on_stated_gpus:
+        return None
     gpus = resolved.workload.gpus
     if gpus.number is None or not _may_start_several_ranks(resolved):
         return None
@@ -123,16 +160,25 @@ def _guessed(resolved: ResolvedWorkload) -> Need | None:
     launch = resolved.launch
     has_a_program = launch.kind == "opaque" and _may_use_a_framework(resolved)
     waits_for_a_job = launch.waits and not cannot_run_cuda(image_or_name(resolved))
-    may_run_anything = resolved.visible_gpus and (has_a_program or waits_for_a_job)
+    may_run_anything = _counts_on_its_gpus(resolved) and (has_a_program or waits_for_a_job)
     if may_run_anything or _has_a_shell(resolved) or _takes_logins(resolved) or looks_like_training(resolved):
         return Need(Label(gpus.span, "a job on several GPUs needs more"), _FOR_RANKS)
     return None
 
 
+def _counts_on_its_gpus(resolved: ResolvedWorkload) -> bool:
+    """Their number is stated, by the request or by a step that picks several of them."""
+    later = (word.text for words in resolved.workload.execs for word in words)
+    return bool(resolved.visible_gpus) or any(map(_SEVERAL_DEVICES.search, later))
+
+
 def _may_use_all(resolved: ResolvedWorkload) -> bool:
     """People also ask for all GPUs to get the one that they have, and for work that is no deep learning."""
-    if resolved.visible_gpus:
+    if _counts_on_its_gpus(resolved):
         return True
+    program = resolved.evidence.program
+    if program and not program.joins_group and not resolved.evidence.survey.ranks:
+        return False  # it was read, and shows no way to a second GPU
     has_a_reason = looks_like_training(resolved) or _names_a_framework(resolved)
     image_is_unknown = not resolved.trail.files  # so it may hold anything
     return (has_a_reason or image_is_unknown) and not resolved.evidence.survey.keeps_to_one_gpu
@@ -148,7 +194,8 @@ def _may_use_a_framework(resolved: ResolvedWorkload) -> bool:
     if not argv:
         return "jupyter" in image_or_name(resolved)
     runs_scripts = any(_SCRIPT_OR_LOGIN.search(word.text) for word in argv[:3])
-    return not argv[0].known or runs_scripts or _names_a_framework(resolved)
+    may_hold_anything = not argv[0].known and not resolved.evidence.base_image
+    return may_hold_anything or runs_scripts or _names_a_framework(resolved)
 
 
 def _names_a_framework(resolved: ResolvedWorkload) -> bool:
@@ -167,6 +214,8 @@ def _is_worked_in(resolved: ResolvedWorkload) -> bool:
     takes_any_command = launch.kind == "opaque" and bool(launch.argv) and launch.argv[0].text == "$@"
     # These images have no program of their own. A page that gives none only shows how to name the image.
     has_no_command = not launch.argv and not resolved.evidence.base_image and not resolved.in_documentation
+    if launch.kind == "train":
+        return False
     return launch.waits or has_no_command or has_notebooks or takes_any_command or _has_a_shell(resolved)
 
 
@@ -177,11 +226,18 @@ def _is_one_slot(resolved: ResolvedWorkload) -> bool:
     return is_a_slot and not (program and program.is_one_process) and (resolved.visible_gpus or 0) > 1
 
 
+def _is_for_one_gpu_machine(resolved: ResolvedWorkload) -> bool:
+    """By its image, or by the top of its page."""
+    place = resolved.workload.span if resolved.in_documentation else None
+    top = place.in_file.source.text[:_TITLE_CHARS] if place else ""
+    return is_for_jetson(image_or_name(resolved)) or bool(_ONE_GPU_MACHINE.search(top))
+
+
 def _may_start_several_ranks(resolved: ResolvedWorkload) -> bool:
     gpus = resolved.workload.gpus
     needs_nothing = resolved.launch.backend == "gloo" and not resolved.budget.batch_unknown
     if (resolved.ranks == 1 and not _is_one_slot(resolved)) or gpus.mig or needs_nothing:
         return False
     if resolved.visible_gpus is None:
-        return gpus.span is not None and not is_for_jetson(image_or_name(resolved))
+        return gpus.span is not None and not _is_for_one_gpu_machine(resolved)
     return resolved.visible_gpus > 1

@@ -122,5 +122,9 @@ def _of_python_models(resolved: ResolvedWorkload, size: int) -> Shortfall | None
     need = (
         f"{plural(models.instances, 'Python model instance')} x {show_bytes(each)}, and the tensors in flight"
     )
+    from containerize.rules.purpose import only_prepares  # few specs serve with Triton
+
+    if only_prepares(resolved):
+        return None
     label = Label(models.span, "Triton's Python back end passes tensors through /dev/shm")
     return Shortfall(severity="warning", label=label, need=need)

@@ -166,6 +166,14 @@ def test_required_values_get_stand_ins_that_prove_nothing(project):
     assert misspelt["rule"] == "env-misspelt"
 
 
+def test_a_required_value_inside_with_and_a_missing_list_get_stand_ins(project):
+    inside = '{{ with .Values.own }}{{ with .parts }}{{ required "name one" .image }}{{ end }}{{ end }}'
+    template = TEMPLATE.replace("{{ .Values.image }}", inside) + "{{ if len .Values.extras }}{{ end }}"
+    chart(project, values=VALUES + "own: {parts: {size: 1}}\n", template=template)
+    [note] = findings()
+    assert note["message"].endswith("own.parts.image, extras")
+
+
 def test_a_chart_that_does_not_render_gets_helms_reason(project):
     chart(project, template=TEMPLATE + '{{ fail "pick a size" }}')
     [note] = findings()

@@ -3,6 +3,10 @@
 import pytest
 
 from containerize.api.validate import validate_paths
+from containerize.model.source import Word
+from containerize.resolve.own_image import is_named_after
+from containerize.resolve.project import Project
+from containerize.workspace import Workspace
 from tests.resolve.projects import mounted, said, write
 
 SHM = ["warning shm-too-small"]
@@ -114,3 +118,17 @@ def test_a_plugins_variable_that_looks_like_nccls(tmp_path, name, expected):
 def test_a_shell_with_all_gpus_in_a_known_image(tmp_path, base, expected):
     script = "docker build -t a/b .\ndocker run -it --gpus all a/b bash"
     assert said(tmp_path, {"run.sh": script, "Dockerfile": f"FROM {base}"}) == expected
+
+
+@pytest.mark.parametrize("mark", ["1.", "1)"])
+def test_a_command_in_a_numbered_list(tmp_path, mark):
+    page = f"{mark} docker run --gpus 8 a/b torchrun --nproc_per_node=8 a.py\n"
+    assert said(tmp_path, {"README.md": page}) == ["error shm-too-small"]
+
+
+def test_the_names_of_a_project_do_not_depend_on_what_was_asked_before(tmp_path):
+    write(tmp_path, {"pyproject.toml": 'name = "kelp"', "maps/a.txt": ""})
+    project = Project(str(tmp_path), Workspace())
+    assert project.has_any(str(tmp_path), ["maps"])
+    assert is_named_after(Word("acme/kelp"), str(tmp_path), project)
+    assert not is_named_after(Word("acme/maps"), str(tmp_path), project)

@@ -149,13 +149,20 @@ def _spec(source: Source, script: Script, workspace: Workspace, repairs: list[Sp
         source,
         format="docker",
         workloads=tuple(workloads),
-        faults=tuple(refused.values()),
+        faults=(*refused.values(), *_past_the_limit(script, workloads)),
         skip=None if workloads or refused else Skipped("it has no docker run command"),
         has_loops=True,
         read_only=source.path.endswith((".log", ".out", ".err")),  # it records a run, and starts none
         file_variables=tuple(script.sourced),
         origin=ExpandedScript(script, commands),
     )
+
+
+def _past_the_limit(script: Script, workloads: list[Workload]) -> list[Fault]:
+    if not script.unsourced or not any(workload.gpus.granted for workload in workloads):
+        return []
+    message = "the script sources more files than are read, so the variables of the rest are unknown"
+    return [Rule("not-followed").note(message, at=Label(script.unsourced.span), help="source fewer files")]
 
 
 def _starts(commands: list[Command]) -> list[_Start]:

@@ -12,11 +12,12 @@ from containerize.syntax.patterns import pattern
 
 ENGINE = r"(?:\w+=\S* +)*(?:sudo +(?:-\w +)?)?(?:nvidia-)?(?:docker|podman) "
 
-_FENCE = pattern(r"((?:[ \t>]|[-*+] |\d+\. )*)(```+|~~~+)[ \t]*(?:\{code[\w-]*\} *)?\{?\.?([\w-]*)[^`]*")
+_FENCE = pattern(r"((?:[ \t>]|[-*+] |\d+[.)] )*)(```+|~~~+)[ \t]*(?:\{code[\w-]*\} *)?\{?\.?([\w-]*)[^`]*")
 _STARTS_WITH_ENGINE = pattern(rf"(?:\$ )?{ENGINE}")
 # In front of a command in running text stand the marks of a list, a quote, HTML or a notebook.
 _LOOSE_COMMAND = pattern(
-    rf"(?:[ \t>!]|[-*+] |\d+\. |<\w[^<>]{{0,80}}>|(?P<ticks>`+(?!`)))*((?:\$ )?{ENGINE}+(?:run +-|build ).*)"
+    rf"(?:[ \t>!]|[-*+] |\d+[.)] |<\w[^<>]{{0,80}}>|(?P<ticks>`+(?!`)))*"
+    rf"((?:\$ )?{ENGINE}+(?:run +-|build ).*)"
 )
 _END_OF_LOOSE_COMMAND = pattern(r"</(?:code|pre|p|li|td|div|span)>|`+[ .]*$")
 _INLINE_CODE = pattern(rf"(`+) ?((?:\$ )?{ENGINE}[^`]*?) ?\1")
@@ -98,7 +99,7 @@ def _in_prose(lines: list[Span], index: int) -> tuple[list[Block], int]:
 def _inline_blocks(line: Span) -> Iterator[Block]:
     """Code within a sentence mostly just names a command. A whole one stands alone, or has an image."""
     for code in _INLINE_CODE.finditer(line.source.text, line.start, line.end):
-        before = line.source.text[line.start : code.start()].strip("0123456789.-*+> \t")
+        before = line.source.text[line.start : code.start()].strip("0123456789.)-*+> \t")
         after = line.source.text[code.end() : line.end].strip(" .")
         stands_alone = (not before or before.endswith((":", "|"))) and after[:1] in ("", "|")
         if (stands_alone or _OPTION_AND_IMAGE.search(code[2])) and "..." not in code[2]:

@@ -178,9 +178,15 @@ def _add_chart(sources: Sources, folder: str, name: str, *, at: Span) -> None:
 
 def _add_folder(sources: Sources, folder: str, name: str, *, at: Span) -> None:
     workspace = sources.workspace
+    if name.count("/") > _DEEPEST:
+        message = f'"{os.path.basename(folder)}" was passed over: it is more than {_DEEPEST} folders deep'
+        sources.note(
+            message, at=at, help="render the chart yourself, and pipe that to containerize validate -"
+        )
+        return
     for entry in workspace.listing(folder):
         path = os.path.normpath(os.path.join(folder, entry))
-        if _is_left_out(f"{name}/{entry}") or sources.is_full or name.count("/") > _DEEPEST:
+        if _is_left_out(f"{name}/{entry}") or sources.is_full:
             continue
         if not sources.holds(path):
             sources.note_outside(entry, at=at)

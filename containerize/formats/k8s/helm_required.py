@@ -9,13 +9,16 @@ from typing import Any
 from containerize.engine.renderers import Files
 from containerize.model.source import Source
 
-_FAILED_AT = re.compile(r"execution error at \([^/]*/(?P<template>[^:]+):(?P<line>\d+):\d+\)")
+_FAILED_AT = re.compile(r"execution error at \([^/]*/(?P<template>[^:]+):(?P<line>\d+):(?P<column>\d+)\)")
 _VALUE = r"\$?\.Values\.(?P<name>\w+(?:\.\w+)*)"
 _REQUIRED = (
     re.compile(rf"""\brequired\s+"(?:[^"\\]|\\.)*"\s+{_VALUE}"""),
     re.compile(rf"{_VALUE}\s*\|\s*required\b"),
 )
-_MISSING_SECTION = re.compile(r"at <\$?\.Values\.(?P<section>\w+(?:\.\w+)*)\.\w+>: nil pointer")
+_MISSING_SECTION = re.compile(rf"at <{_VALUE}\.\w+>: nil pointer")
+_MISSING_LIST = re.compile(rf"at <len {_VALUE}>: error calling len")
+_BLOCK = re.compile(r"\{\{-?\s*(with|if|range|define|block|end)\b\s*(.*?)\s*-?\}\}")
+_RELATIVE = re.compile(r"(?<=[\s({])\.(?=[a-z])")
 _MISSING_HELPER = re.compile(r'no template "([\w.-]+)" associated')
 _GIVES_METADATA = re.compile(r"(?i)name|label|annotation|image|secret|affinit|toleration|selector|probe")
 _ARITHMETIC = re.compile(r"\b(int|int64|until|add|add1|sub|mul|div)\b")
@@ -45,6 +48,9 @@ class StandIns:
             return False
         lines = template.text.split("\n")
         line = "".join(lines[int(failed["line"]) - 1 :][:1])
+        before = [*lines[: int(failed["line"]) - 1], line[: int(failed["column"])]]
+        if scope := _scope_below(before):
+            line = _RELATIVE.sub(f"{scope}.", line)
         required = [match["name"] for form in _REQUIRED for match in form.finditer(line)]
         # A subchart's values stand under its name, but for the global ones.
         section = "".join(f"{sub}." for sub in re.findall(r"charts/([^/]+)/", failed["template"]))
@@ -59,10 +65,10 @@ class StandIns:
 
     def add_section_for(self, complaint: str) -> bool:
         """Whether Helm complains of a section of the values that is not there. It becomes an empty one."""
-        missing = _MISSING_SECTION.search(complaint)
-        if not missing or "/charts/" in complaint or missing["section"] in self._values:
+        missing = _MISSING_SECTION.search(complaint) or _MISSING_LIST.search(complaint)
+        if not missing or "/charts/" in complaint or missing["name"] in self._values:
             return False
-        self._values[missing["section"]] = {}
+        self._values[missing["name"]] = {}
         return True
 
     def add_helper_for(self, complaint: str) -> bool:
@@ -87,6 +93,23 @@ class StandIns:
                 table = table[parent]
             table[key] = table.get(key, {}) if value == {} else value
         return json.dumps(tree).encode()
+
+
+def _scope_below(lines: list[str]) -> str | None:
+    """The value that `.` stands for after these lines, where `with` blocks have moved it."""
+    scopes: list[str | None] = [None]
+    for keyword, subject in _BLOCK.findall("\n".join(lines)):
+        if keyword == "end":
+            del scopes[max(len(scopes) - 1, 1) :]
+        elif keyword == "if":
+            scopes.append(scopes[-1])
+        elif keyword == "with" and re.fullmatch(_VALUE, subject):
+            scopes.append(subject)
+        elif keyword == "with" and scopes[-1] and re.fullmatch(r"(\.\w+)+", subject):
+            scopes.append(scopes[-1] + subject)
+        else:
+            scopes.append(None)
+    return scopes[-1]
 
 
 def _code(line: str) -> str:

@@ -27,7 +27,8 @@ def _spread(command: Command, flags: Flags, *, total: Word | None, each: Word | 
     hosts = flags.get("-H", "--host", "-host", "--hosts", "-hosts")
     nodes: int | None = 1
     processes = number(total)
-    if flags.open or flags.get("--hostfile", "-hostfile", "--machinefile", "-machinefile", "-f"):
+    host_file = flags.get("--hostfile", "-hostfile", "--machinefile", "-machinefile", "-f")
+    if flags.open or host_file or (not hosts and "OMPI_MCA_orte_default_hostfile" in command.env):
         nodes = None
         processes = None
     elif hosts:

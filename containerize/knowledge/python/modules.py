@@ -24,6 +24,7 @@ class Module:
         self.path = file.source.path
         self.nodes: list[ast.AST] = []  # those that run when it is imported
         self.definitions: dict[str, list[ast.AST]] = {}  # and those that run only once a name is used
+        self.main: list[ast.AST] = []  # and those that run only where it is the script
         self.size = 0  # in nodes
         for statement in tree.body:
             nodes = [node for node in ast.walk(statement) if not isinstance(node, ast.expr_context)]
@@ -32,6 +33,8 @@ class Module:
             # A decorator may hand the function to a framework, which calls it without naming it.
             if isinstance(statement, Definition) and not _is_handed_on(statement):
                 self.definitions.setdefault(statement.name, []).extend(nodes)
+            elif _is_main_guard(statement):
+                self.main += nodes
             else:
                 self.nodes += nodes
         self._offsets = Offsets(file.source.text)
@@ -39,6 +42,12 @@ class Module:
     def span(self, node: Placed) -> Span | None:
         """The node, up to the end of its first line."""
         return self.file.place(self._offsets.start(node), self._offsets.end_of_first_line(node))
+
+
+def _is_main_guard(statement: ast.stmt) -> bool:
+    if not isinstance(statement, ast.If) or statement.orelse:
+        return False
+    return isinstance(statement.test, ast.Compare) and ast.unparse(statement.test) == "__name__ == '__main__'"
 
 
 def _is_handed_on(definition: Definition) -> bool:
@@ -74,7 +83,7 @@ def parse(file: ContainerFile) -> Module | Unparsable:
 
 def whole_module(module: Module) -> Code:
     """With every function, as if something called them all."""
-    nodes = [*module.nodes, *(node for nodes in module.definitions.values() for node in nodes)]
+    nodes = [*module.nodes, *module.main, *(node for nodes in module.definitions.values() for node in nodes)]
     imported = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     imported += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     packages = frozenset(name.partition(".")[0] for name in imported)
@@ -84,14 +93,14 @@ def whole_module(module: Module) -> Code:
 def gather_code(script: Module, roots: Sequence[str], load: Load, called: Sequence[str] = ()) -> Code:
     """`roots` are the folders in which Python looks for modules. A server may have `called` some names."""
     gatherer = _Gatherer(roots, load)
-    gatherer.add_module(script)
+    gatherer.add_module(script, is_script=True)
     for name in called:
         gatherer.use(name)
     return gatherer.finish()
 
 
 class _Gatherer:
-    """A function or class counts once code that counts has its name, in whichever module."""
+    """A function or class counts once code that counts has its name. A module's own hides the others'."""
 
     def __init__(self, roots: Sequence[str], load: Load) -> None:
         self._roots = roots
@@ -99,6 +108,7 @@ class _Gatherer:
         self._waiting: deque[tuple[Module, ast.AST]] = deque()
         self._modules: dict[str, Module] = {}
         self._used: set[str] = set()
+        self._used_at_home: set[tuple[str, str]] = set()  # a module's path, and a name that it defines
         self._packages: set[str] = set()
         self._size = 0
         self._complete = True
@@ -110,7 +120,9 @@ class _Gatherer:
         while self._waiting:
             module, node = self._waiting.popleft()
             nodes.append((module, node))
-            if isinstance(node, ast.Name):
+            if isinstance(node, ast.Name) and node.id in module.definitions:
+                self._use_at_home(module, node.id)
+            elif isinstance(node, ast.Name):
                 self.use(node.id)
             elif isinstance(node, ast.Attribute):
                 self.use(node.attr)
@@ -129,9 +141,15 @@ class _Gatherer:
         if name not in self._used:
             self._used.add(name)
             for module in self._modules.values():
-                self._waiting += ((module, node) for node in module.definitions.get(name, ()))
+                if name in module.definitions:
+                    self._use_at_home(module, name)
 
-    def add_module(self, module: Module) -> None:
+    def _use_at_home(self, module: Module, name: str) -> None:
+        if (module.path, name) not in self._used_at_home:
+            self._used_at_home.add((module.path, name))
+            self._waiting += ((module, node) for node in module.definitions[name])
+
+    def add_module(self, module: Module, *, is_script: bool = False) -> None:
         if module.path in self._modules:
             return
         self._size += module.size
@@ -140,9 +158,11 @@ class _Gatherer:
             return
         self._modules[module.path] = module
         self._waiting += ((module, node) for node in module.nodes)
-        for name, nodes in module.definitions.items():
+        if is_script:
+            self._waiting += ((module, node) for node in module.main)
+        for name in module.definitions:
             if name in self._used:
-                self._waiting += ((module, node) for node in nodes)
+                self._use_at_home(module, name)
 
     def _import(self, module: Module, node: ast.Import | ast.ImportFrom) -> None:
         folders = self._roots

@@ -42,6 +42,7 @@ class Script(NamedTuple):
     expanded: set[Span]  # the words that were followed; a test, a case or a redirection is not
     exported: set[str]  # every variable that any command gets
     sourced: list[tuple[str, Word]]  # the variables that came from other files
+    unsourced: Word | None  # the first file past the limit of those that are sourced
 
 
 def read_script(
@@ -71,6 +72,7 @@ def read_script(
         expanded=walker.expanded,
         exported=exported,
         sourced=walker.sourced,
+        unsourced=walker.unsourced,
     )
 
 
@@ -90,6 +92,7 @@ class Walker:
         read_sourced: ReadSourced | None = None,
     ) -> None:
         self.sourced: list[tuple[str, Word]] = []
+        self.unsourced: Word | None = None
         self.commands: list[Command] = []
         self.damage: list[Span] = []
         self.assignments: list[tuple[str, tuple[Word, ...]]] = []
@@ -289,6 +292,8 @@ class Walker:
     def _source(self, path: Word) -> None:
         """Only the file's variables are taken, and with no places: its own commands are checked with it."""
         self._sources_left -= 1
+        if self._sources_left == -1:
+            self.unsourced = path
         text = self._read_sourced(path) if self._read_sourced and self._sources_left >= 0 else None
         if text is None or len(text) > MAX_SCRIPT_CHARS:
             self._has_unread_source = True
