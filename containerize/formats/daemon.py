@@ -73,7 +73,7 @@ def granted_gpus(
         return Gpus(None, span=runtime.span)
     if runtime and runtime.text.startswith("nvidia"):
         visible = env.get("NVIDIA_VISIBLE_DEVICES")  # CUDA images set it to "all"
-        return named_gpus(visible) if visible else Gpus("all", span=runtime.span)
+        return named_gpus(visible) if visible else Gpus("all", span=runtime.span, up_to_the_image=True)
     for word in devices:
         if word.text.startswith(("/dev/nvidia", *_OTHER_ACCELERATORS)):
             return Gpus(None, span=word.span, vendor=vendor_of(word.text))

@@ -7,11 +7,11 @@ from containerize.syntax.patterns import pattern
 CUDA_IMAGE = pattern(r"nvcr\.io/|cuda|cu1\d\d|[-:]gpu|vllm-openai|sglang|text-\w+-inference")
 # Frameworks and engines in their builds for CUDA. NVIDIA's registry also has clients, web servers and bases.
 _GPU_FRAMEWORK_IMAGE = pattern(
-    r"nvcr\.io/(nim/|nvidia/(pytorch|tensorflow|tensorrt|tritonserver|mxnet|jax|paddlepaddle|dgl|pyg|nemo[:@]"
-    r"|vllm|deepstream|isaac-|l4t-(ml|pytorch|tensorflow)|clara|modulus|physicsnemo|merlin|tao|rapidsai))"
+    r"nvcr\.io/(nim/|nvidia/(pytorch|tensorflow|tritonserver|mxnet|jax|paddlepaddle|dgl|pyg|nemo[:@]"
+    r"|vllm|deepstream|isaac-|clara|modulus|physicsnemo|merlin|tao|rapidsai))"
     r"|(^|/)(pytorch/pytorch(:|$)|rapidsai/(base|notebooks|rapidsai)|vllm/vllm-openai|lmsysorg/sglang)"
 )
-_CUDA_TOOLKIT_IMAGE = pattern(r"(?<![a-z])(cuda|cu1\d\d)|l4t-(base|jetpack)")
+_CUDA_TOOLKIT_IMAGE = pattern(r"(?<![a-z])(cuda|cu1\d\d)|l4t-|tensorrt|:(.*-)?nvidia")
 # Inference engines that spread a model over GPUs.
 ENGINE_IMAGE = pattern(r"vllm/vllm-openai|lmsysorg/sglang|rocm/(vllm|sgl)|(trtllm|vllm)-python-py3")
 # NVIDIA's instructions for each of these give --shm-size or --ipc=host.
@@ -90,6 +90,17 @@ def is_gpu_variant(image: str) -> bool:
 def brings_cuda(image: str) -> bool:
     has_cuda = _CUDA_TOOLKIT_IMAGE.search(image) or _GPU_FRAMEWORK_IMAGE.search(image)
     return bool(has_cuda or names_gpu_variant(image)) and not is_client(image)
+
+
+def is_plain_system(image: str) -> bool:
+    """Such an image has no CUDA, and sets none of the variables that NVIDIA's runtime reads."""
+    return repository(image.removeprefix("docker.io/")) in (
+        "ubuntu",
+        "debian",
+        "python",
+        "fedora",
+        "rockylinux",
+    )
 
 
 def is_client(image: str) -> bool:

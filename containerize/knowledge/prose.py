@@ -15,8 +15,8 @@ _FOR_CPUS = pattern(
     r"|\bmac(?:os)?\b|apple silicon"
 )
 _FOR_GPUS = pattern(
-    r"(?i)\b(?:with|on|using|use|for) (?:\w+ ){0,2}gpus?(?![\w/-])"
-    r"|(?<![\w/-])gpu[ -](?:support|image|version|accelerat|enabled)"
+    r"(?im)\b(?:with|on|using|use|for) (?:\w+ ){0,2}gpus?(?![\w/-])"
+    r"|(?<![\w/-])gpu[ -](?:support|image|version|accelerat|enabled)|^\W*(?:nvidia )?gpus?\W*$"
 )
 _GPU_OPTION = pattern(
     r"--gpus|nvidia-docker +run|runtime.{1,4}nvidia|driver: *\W?nvidia|gpus: *\W?all|nvidia\.com/gpu\W?:"
@@ -40,8 +40,9 @@ def is_said_to_be_for_cpus(launch: Span) -> bool:
         return False
     text = launch.source.text
     headings = _HEADING.findall(text, max(launch.start - 10 * _NEAR, 0), launch.start)
-    around = text[max(launch.start - _NEAR, 0) : launch.end + _NEAR]
-    return any(map(_FOR_CPUS.search, (around, *headings[-1:])))
+    before = text[max(launch.start - _NEAR, 0) : launch.end]
+    after = text[launch.end : launch.end + _NEAR].partition("docker ")[0]
+    return any(map(_FOR_CPUS.search, (before, after, *headings[-1:])))
 
 
 def _introduction(launch: Span) -> Span:
@@ -53,11 +54,15 @@ def _introduction(launch: Span) -> Span:
 
 
 @functools.lru_cache(maxsize=1)
+def counts_on_default_runtime(source: Source) -> bool:
+    """Where NVIDIA's runtime is Docker's default, a CUDA image gets every GPU without asking."""
+    return bool(_DEFAULT_RUNTIME.search(source.text))
+
+
+@functools.lru_cache(maxsize=1)
 def leaves_gpus_to_the_reader(source: Source) -> bool:
-    """It shows the request in a comment or a sentence, or counts on NVIDIA's runtime as the default."""
+    """It shows the request in a comment or a sentence, for those who have a GPU."""
     text = source.text
-    if _DEFAULT_RUNTIME.search(text):
-        return True
     is_a_page = source.path.lower().endswith((".md", ".mdx", ".rst"))
     for option in _GPU_OPTION.finditer(text):
         before = text[max(source.line_start(option.start()), option.start() - _NEAR) : option.start()]

@@ -37,6 +37,7 @@ class Gpus(NamedTuple):
     slice_profile: str | None = None  # "1g.10gb", where the request names one
     capabilities: Word | None = None  # driver capabilities that the request names, comma-separated
     vendor: Vendor = "nvidia"
+    up_to_the_image: bool = False  # only the runtime is named, so the image's variables pick the GPUs
     zero_count: bool = False  # the request says 0, as if that were the first GPU
 
     @property

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from itertools import pairwise
 
-from containerize.knowledge.chores import TRAINING, is_chore, names_a_chore, page_shows_only_chores
+from containerize.knowledge.chores import TRAINING, is_chore, is_tool, names_a_chore, page_shows_only_chores
 from containerize.knowledge.image_names import (
-    brings_cuda,
     is_client,
     is_gpu_variant,
+    is_plain_system,
     names_gpu_variant,
     repository,
     serves_without_nccl,
@@ -17,10 +18,10 @@ from containerize.knowledge.image_names import (
 from containerize.knowledge.prose import claim_of_gpus
 from containerize.model.finding import Label
 from containerize.model.resolved import ResolvedWorkload
-from containerize.model.source import Span
+from containerize.model.source import Span, Word
 from containerize.model.tuples import NamedTuple
 from containerize.model.workload import Workload
-from containerize.rules.questions import avoids_cuda
+from containerize.rules.questions import avoids_cuda, cuda_software
 from containerize.syntax.patterns import pattern
 
 _GPU_VARIABLE = pattern(r"(?i)\w*DEVICE(_TYPE)?=(cuda(:\d)?|gpu)|(\w+_)?(USE|ENABLE)_(GPU|CUDA)=(1|true|yes)")
@@ -32,6 +33,7 @@ _GPU_ARGUMENT = pattern(
     r"(?i)-{0,2}[\w.-]*(device|accelerator)[= ](cuda(:\d)?|gpu)( .*)?"
     r"|--(use[-_])?(gpu|cuda)( -.*| |[= ]true.*)|(-ngl|--(n-)?gpu-layers)[= ][1-9].*"
 )
+_TESTS = pattern(r"(?<!la)test")
 _MODEL_WORK = pattern(r"(?i)infer|predict|demo|webui|gradio|jupyter|notebook|tritonserver|bench")
 
 
@@ -51,7 +53,7 @@ def find_sign(resolved: ResolvedWorkload) -> Sign | None:
         return None
     if stated := _in_introduction(resolved):
         return Sign(stated, is_stated=True)
-    implied = _in_names(resolved) or _in_image(resolved)
+    implied = _in_names(resolved) or _in_image(resolved) or _in_tuning(resolved)
     return Sign(implied, is_stated=False) if implied else None
 
 
@@ -63,8 +65,7 @@ def _in_program(resolved: ResolvedWorkload) -> Label | None:
     commands = (workload.command, resolved.launch.argv, *workload.execs)
     calls = (words[0].span for words in commands if words and words[0].text == "nvidia-smi")
     probe = resolved.evidence.ungranted.probe or next(calls, None)
-    # A page shows this to test a default runtime.
-    if probe and not _may_fail(probe) and not resolved.in_documentation:
+    if probe and not _may_fail(probe):
         return Label(probe, "this is there only with a GPU")
     return None
 
@@ -105,6 +106,9 @@ def _in_names(resolved: ResolvedWorkload) -> Label | None:
     software = _gpu_software(resolved)
     if software and workload.gpu_selector:
         return Label(workload.gpu_selector.span, "this only picks the node")
+    for word in resolved.launch.argv[:3]:
+        if names_gpu_variant(word.text) and not word.text.startswith("-") and word.known:
+            return Label(word.span, "this is named for GPUs")
     file_name = os.path.basename(workload.span.in_file.source.path) if workload.span else ""
     if software and any(map(names_gpu_variant, (_own_name(workload), file_name, *workload.profiles))):
         return Label(software, "it is named for GPUs, and this can use one")
@@ -112,7 +116,7 @@ def _in_names(resolved: ResolvedWorkload) -> Label | None:
 
 
 def _in_image(resolved: ResolvedWorkload) -> Label | None:
-    software = _cuda_software(resolved)
+    software = cuda_software(resolved)
     program = resolved.evidence.program
     if software and program and program.uses_cuda:
         return Label(program.uses_cuda, "it runs on the CPU instead")
@@ -124,6 +128,25 @@ def _in_image(resolved: ResolvedWorkload) -> Label | None:
     return None
 
 
+def _in_tuning(resolved: ResolvedWorkload) -> Label | None:
+    """Whoever enlarges /dev/shm for a model's work has a GPU job in mind."""
+    workload = resolved.workload
+    program = resolved.evidence.program
+    if workload.shm.kind not in ("sized", "host") or not workload.platform.single_host:
+        return None
+    if program and program.uses_cuda:
+        return Label(program.uses_cuda, "it runs on the CPU instead")
+    base = resolved.evidence.base_image or workload.image
+    if base and is_plain_system(base.text):
+        return None  # gradient boosting and its like also train, and share their data between processes
+    trains = any(TRAINING.search(word.text) for word in resolved.launch.argv[:3])
+    file_name = os.path.basename(workload.span.in_file.source.path) if workload.span else ""
+    follows_nvidias_advice = {"memlock", "stack"} <= workload.ulimits.keys()
+    if trains or follows_nvidias_advice or names_gpu_variant(f"{_own_name(workload)} {file_name}"):
+        return Label(workload.shm.span, "it is set up for a GPU job")
+    return None
+
+
 def _gpu_variant(resolved: ResolvedWorkload) -> Span | None:
     image = resolved.workload.image
     if image and is_gpu_variant(image.text):
@@ -131,17 +154,11 @@ def _gpu_variant(resolved: ResolvedWorkload) -> Span | None:
     return resolved.evidence.ungranted.gpu_variant
 
 
-def _cuda_software(resolved: ResolvedWorkload) -> Span | None:
-    image = resolved.workload.image
-    by_name = image.span if image and brings_cuda(image.text) else None
-    return resolved.evidence.ungranted.cuda_build or by_name
-
-
 def _gpu_software(resolved: ResolvedWorkload) -> Span | None:
     """It includes the servers that are as much at home on a CPU."""
     image = resolved.workload.image
     server = image.span if image and serves_without_nccl(image.text) else None
-    return _gpu_variant(resolved) or _cuda_software(resolved) or server
+    return _gpu_variant(resolved) or cuda_software(resolved) or server
 
 
 def _does_its_main_work(resolved: ResolvedWorkload) -> bool:
@@ -151,12 +168,19 @@ def _does_its_main_work(resolved: ResolvedWorkload) -> bool:
     program = resolved.evidence.program
     if _is_only_built(workload) or is_client(workload.image_name or "") or _does_a_chore(resolved):
         return False
+    if _runs_tests_in_ci(resolved):
+        return True
     if program and (program.uses_cuda or program.trains or program.complete):
         return bool(program.uses_cuda or program.trains)
     if launch.kind != "opaque":
         return _is_worked_in(resolved)
-    runs_a_script = any(word.text.endswith(".py") or "test" in word.text for word in launch.argv[:3])
-    return runs_a_script or _names_model_work(resolved) or _runs_own_command(workload)
+    runs_a_script = any(word.text.endswith((".py", ".sh")) or "gpu" in word.text for word in launch.argv[:3])
+    return (
+        runs_a_script
+        or _runs_tests(launch.argv)
+        or _names_model_work(resolved)
+        or _runs_own_command(workload)
+    )
 
 
 def _does_a_chore(resolved: ResolvedWorkload) -> bool:
@@ -175,7 +199,11 @@ def _is_worked_in(resolved: ResolvedWorkload) -> bool:
 
 def _runs_tests_in_ci(resolved: ResolvedWorkload) -> bool:
     """A script of tests is often meant for any machine, but a job picks its image for its runner."""
-    return any("test" in word.text for command in resolved.workload.execs for word in command[:3])
+    return any(_runs_tests(command) for command in resolved.workload.execs)
+
+
+def _runs_tests(command: Sequence[Word]) -> bool:
+    return any(_TESTS.search(word.text) for word in command[:3]) and not is_tool(command[0])
 
 
 def _names_model_work(resolved: ResolvedWorkload) -> bool:

@@ -9,6 +9,7 @@ from containerize.model.changes import AddDriverCapability
 from containerize.model.finding import Fault, Fix, Label, Rule
 from containerize.model.names import DRIVER_CAPABILITIES
 from containerize.model.resolved import ResolvedWorkload
+from containerize.model.source import Word
 from containerize.model.units import plural
 from containerize.rules.context import RuleContext
 from containerize.rules.hidden_devices import hidden_devices
@@ -31,6 +32,14 @@ from containerize.syntax.patterns import pattern
 _DEVICE_ID = pattern(
     r"(gpu|mig)?\d+(:\d+)?|(GPU|MIG)-.+|[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|.+/.+=.+", re.I
 )
+_VIDEO_CODECS = ("_nvenc", "_cuvid", "nvdec")  # as FFmpeg names them
+_RENDERERS = ("MUJOCO_GL", "PYOPENGL_PLATFORM")
+_LIBRARIES = {
+    "compute": "CUDA driver library",
+    "utility": "NVML for NCCL",
+    "video": "library for NVENC and NVDEC",
+    "graphics": "library for EGL",
+}
 _SLICE_TYPE = pattern(r"\dg\.\d+gb")
 
 
@@ -199,7 +208,20 @@ def _needed_capabilities(resolved: ResolvedWorkload, named: list[str]) -> list[s
         needed.append("compute")
     if resolved.is_distributed:
         needed.append("utility")  # it brings NVML, which NCCL loads
+    if any(codec in word.text for word in resolved.launch.argv for codec in _VIDEO_CODECS):
+        needed.append("video")
+    if any(resolved.launch.env[name].text == "egl" for name in _RENDERERS if name in resolved.launch.env):
+        needed.append("graphics")
     return needed
+
+
+def _unknown_capabilities(rule: Rule, word: Word, named: list[str]) -> Iterator[Fault]:
+    if unknown := [name for name in named if name and name not in DRIVER_CAPABILITIES]:
+        yield rule.warning(
+            f"will not start, unless its engine uses CDI: NVIDIA's hook has no capability {unknown[0]}",
+            at=Label(word.span),
+            help=f"write all, or some of {','.join(DRIVER_CAPABILITIES)}, with no quotes in the value",
+        )
 
 
 @rule("driver-capabilities")
@@ -212,7 +234,10 @@ def driver_capabilities(rule: Rule, resolved: ResolvedWorkload, context: RuleCon
         return  # the site decides whether NVIDIA's hook runs at all
     named = [name.strip() for name in word.text.split(",")]
     missing = [name for name in _needed_capabilities(resolved, named) if name not in named]
-    if not missing or "all" in named:
+    if "all" in named:
+        return
+    if not missing:
+        yield from _unknown_capabilities(rule, word, named)
         return
     remedy = f"add {' and '.join(missing)}"
     if gpus.capabilities:
@@ -220,10 +245,9 @@ def driver_capabilities(rule: Rule, resolved: ResolvedWorkload, context: RuleCon
     else:
         valid = [name for name in named if name in DRIVER_CAPABILITIES]
         fix = env_fix(resolved, "NVIDIA_DRIVER_CAPABILITIES", ",".join(valid + missing))
-    lacks = "CUDA driver library" if "compute" in missing else "NVML for NCCL"
     # No error: an engine that goes through CDI mounts every library, whatever is named.
     yield rule.warning(
-        f"gets no {lacks}, unless its engine uses CDI",
+        f"gets no {_LIBRARIES[missing[0]]}, unless its engine uses CDI",
         at=Label(word.span, "NVIDIA's hook mounts only the capabilities named here"),
         help=remedy,
         fix=fix,

@@ -19,6 +19,8 @@ def is_left_out_on_purpose(resolved: ResolvedWorkload, sign: Sign, context: Rule
     place = workload.span and workload.span.in_file
     if not place or _is_named_for_other_hardware(workload, place) or _is_up_to_others(workload, context):
         return True
+    if prose.counts_on_default_runtime(place.source):
+        return True
     # Then this is the job's form for the CPU, or a helper beside it.
     has_a_twin = context.runs_on_gpus_too(workload)
     if sign.is_stated:

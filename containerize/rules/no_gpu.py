@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import Literal
 
 from containerize.formats.wording import describe
+from containerize.knowledge.image_names import is_plain_system
 from containerize.model.changes import SetGpus
 from containerize.model.finding import Fault, Label, Rule
 from containerize.model.resolved import ResolvedWorkload
 from containerize.rules.context import RuleContext
-from containerize.rules.questions import expects_cuda, grant_fix, request_is_sound
+from containerize.rules.questions import env_fix, expects_cuda, grant_fix, request_is_sound
 from containerize.rules.registry import rule
 
 
@@ -74,6 +75,24 @@ def with_no_launcher(rule: Rule, resolved: ResolvedWorkload, context: RuleContex
     sign = find_sign(resolved)
     if sign and not is_left_out_on_purpose(resolved, sign, context):
         yield _lacks_a_gpu(rule, resolved, at=Label(resolved.workload.span), related=[sign.label])
+
+
+@rule("no-gpu", applies=request_is_sound)
+def runtime_alone(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
+    workload = resolved.workload
+    image = resolved.evidence.base_image or workload.image
+    if not workload.gpus.up_to_the_image or workload.partial or not image or not resolved.trail.certain:
+        return
+    # The runtime takes an image that states CUDA_VERSION for an old one of NVIDIA's, and gives it every GPU.
+    names_its_gpus = "NVIDIA_VISIBLE_DEVICES" in resolved.launch.env or "CUDA_VERSION" in resolved.launch.env
+    if is_plain_system(image.text) and not names_its_gpus:
+        yield rule.warning(
+            "is granted no GPU",
+            at=Label(workload.gpus.span, "this adds only those in NVIDIA_VISIBLE_DEVICES"),
+            related=[Label(image.span, "this image does not set it")],
+            help="set NVIDIA_VISIBLE_DEVICES to all",
+            fix=env_fix(resolved, "NVIDIA_VISIBLE_DEVICES", "all", safe=False),
+        )
 
 
 def _lacks_a_gpu(rule: Rule, resolved: ResolvedWorkload, *, at: Label, related: list[Label]) -> Fault:

@@ -6,12 +6,12 @@ import os
 import re
 from typing import Literal
 
-from containerize.knowledge.image_names import CUDA_IMAGE, names_other_hardware
+from containerize.knowledge.image_names import CUDA_IMAGE, brings_cuda, names_other_hardware
 from containerize.model.changes import SetEnv, SetGpus, respelling
 from containerize.model.finding import Fix, Label
 from containerize.model.launch import Launch
 from containerize.model.resolved import ResolvedWorkload
-from containerize.model.source import Word
+from containerize.model.source import Span, Word
 from containerize.model.units import plural
 from containerize.model.workload import Workload
 from containerize.syntax.patterns import pattern
@@ -77,6 +77,13 @@ def has_cuda_image(resolved: ResolvedWorkload) -> bool:
     return any(CUDA_IMAGE.search(image.text) for image in image_names(resolved))
 
 
+def cuda_software(resolved: ResolvedWorkload) -> Span | None:
+    """The line of its Dockerfile that brings CUDA, or else an image that is known to."""
+    image = resolved.workload.image
+    by_name = image.span if image and brings_cuda(image.text) else None
+    return resolved.evidence.ungranted.cuda_build or by_name
+
+
 def request_is_faulty(workload: Workload) -> bool:
     """The GPU request has a finding of its own, so what follows from it is not reported again."""
     if image_is_gpu_option(workload):
@@ -99,6 +106,8 @@ def is_for_other_hardware(resolved: ResolvedWorkload) -> bool:
 def avoids_cuda(resolved: ResolvedWorkload) -> bool:
     launch = resolved.launch
     hides_gpus = launch.env.get("CUDA_VISIBLE_DEVICES", Word("all")).text in ("", "-1")
+    if launch.env.get("NVIDIA_VISIBLE_DEVICES", Word("")).text == "void":
+        return True
     chooses_the_cpu = launch.backend == "gloo" or bool({"cpu", "--cpu"} & _argument_values(resolved))
     chooses_the_cpu |= any(
         name.endswith("DEVICE") and word.text == "cpu" for name, word in launch.env.items()
@@ -113,10 +122,12 @@ def expects_cuda(resolved: ResolvedWorkload) -> bool:
     launch = resolved.launch
     values = _argument_values(resolved)
     program = resolved.evidence.program
-    asks_for_nccl = "nccl" in values or "NCCL_DEBUG" in launch.env
+    names = (*values, *launch.env, resolved.workload.image_name or "")
+    asks_for_nccl = any("nccl" in name.lower() for name in names)
     counts_gpus = launch.traits.counts_gpus or not values.isdisjoint(_WORDS_FOR_GPUS)
     needs_cuda = program is not None and program.needs_cuda is not None
-    return has_cuda_image(resolved) or asks_for_nccl or counts_gpus or needs_cuda
+    has_cuda = has_cuda_image(resolved) or cuda_software(resolved) is not None
+    return has_cuda or asks_for_nccl or counts_gpus or needs_cuda
 
 
 def image_or_name(resolved: ResolvedWorkload) -> str:

@@ -22,11 +22,15 @@ from containerize.syntax.yaml import Node, Scalar
 
 RESERVATIONS = ("deploy", "resources", "reservations")
 _REQUEST_KEYS = ("capabilities", "count", "device_ids", "driver", "options")
+_KEYS_FOR_GPUS = ("nvidia.com/gpu", "gpu", "gpus")
 _LIMITED_DEVICES = ("deploy", "resources", "limits", "devices")
 
 
 def read_requests(settings: ServiceSettings, faults: list[Fault]) -> list[Gpus]:
     requests: list[Gpus] = []
+    if borrowed := _borrowed_request(settings):
+        faults.append(borrowed)
+        return [Gpus(None, span=borrowed.labels[0].span)]
     if not (settings.nodes("deploy") or settings.nodes("gpus")):
         return _misplaced(settings, faults)
     for node, layer in settings.items(*RESERVATIONS, "generic_resources"):
@@ -48,6 +52,17 @@ def read_requests(settings: ServiceSettings, faults: list[Fault]) -> list[Gpus]:
             requests.append(_short_form(settings, node, layer, faults))
     faults += filter(None, [daemon.overruled_request(requests), _under_limits(settings)])
     return requests or _misplaced(settings, faults)
+
+
+def _borrowed_request(settings: ServiceSettings) -> Fault | None:
+    """A request in the manner of Kubernetes, such as `nvidia.com/gpu: 1` under limits."""
+    for resources, _ in settings.nodes("deploy", "resources"):
+        for holder in (resources, *(pair.value for pair in resources.entries.values())):
+            for key in filter(holder.entries.__contains__, _KEYS_FOR_GPUS):
+                remedy = "ask for it under deploy.resources.reservations.devices"
+                fault = _refused(holder.entry_span(key), f"Compose has no resource {key}", remedy)
+                return fault._replace(cause="gpu-runtime")
+    return None
 
 
 def _misplaced(settings: ServiceSettings, faults: list[Fault]) -> list[Gpus]:
@@ -154,10 +169,13 @@ def _misspelt(node: Node, driver: str) -> Fault | None:
         for item in node["capabilities"].items
         if re.fullmatch("(?i)gpus?|cuda", item.text or "")
     ]
+    for nested in (item for item in node["capabilities"].items if item.items):
+        fault = _refused(nested.span, "its capabilities are a list of lists", "write capabilities: [gpu]")
+        return fault._replace(cause="gpu-runtime")
     for key, pair in node.entries.items():
         if key not in _REQUEST_KEYS and (right := nearest(key, _REQUEST_KEYS, 0.75)):
             return _refused(pair.key.span, f"a device has no {key}", f"write {right}")
-    if driver not in ("", "nvidia") and nearest(driver, ["nvidia"], 0.7):
+    if driver in ("gpu", "cuda") or (driver not in ("", "nvidia") and nearest(driver, ["nvidia"], 0.7)):
         slips.append((node["driver"], "nvidia"))
     for item, right in slips:
         if item.text != right:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from containerize.formats.compose.project import ComposeService
 from containerize.formats.faults import INVALID_VALUE, MISSPELT_SETTING
+from containerize.model.causes import Cause
 from containerize.model.finding import Fault, Label
 from containerize.syntax.yaml import Mapping, Node
 
@@ -36,7 +37,10 @@ def refused_keys(service: ComposeService) -> Iterator[Fault]:
         for key in filter(_IN_PLACE_OF.__contains__, node.entries):
             at = Label(node.entries[key].key.span)
             remedy = f"write {_IN_PLACE_OF[key]}"
-            yield MISSPELT_SETTING.error(f"will be refused: Compose has no {key}", at=at, help=remedy)
+            cause: Cause | None = "gpu-runtime" if key == "gpu" else None
+            yield MISSPELT_SETTING.error(
+                f"will be refused: Compose has no {key}", at=at, help=remedy, cause=cause
+            )
         if node["ulimits"].items:
             yield _wrong_shape(node, "ulimits", "is a list", help="write it as a mapping: {memlock: -1}")
         if any(item.entries for item in node["environment"].items):
