@@ -132,7 +132,8 @@ no-gpu:
   summary: A CUDA job is granted no GPU
   why: >-
     Such a job works only on a host whose default runtime is nvidia, where it takes every GPU.
-    A request of 0 is a count, not the first GPU.
+    A request of 0 is a count, not the first GPU. NVIDIA's runtime adds only the GPUs in NVIDIA_VISIBLE_DEVICES,
+    which CUDA images set and others do not.
   symptom: '"Found no NVIDIA driver on your system"'
   source: NVIDIA/nvidia-container-toolkit README
   wrong: docker run --ipc=host vllm/vllm-openai --model my-model
@@ -272,10 +273,11 @@ nvidia-visible-devices-in-pod:
   right: *one-gpu
 driver-capabilities:
   cause: gpu-runtime
-  summary: The driver capabilities leave out compute or utility
+  summary: The driver capabilities leave out one that the job needs
   why: >-
     Under NVIDIA's hook, naming any capability drops the default pair. CUDA needs compute, and NCCL also needs
-    utility. Docker 29.2 and later try CDI first, which mounts every library and reads no capability.
+    utility. NVENC needs video, and EGL needs graphics. The hook refuses a name that it does not know.
+    Docker 29.2 and later try CDI first, which mounts every library and reads no capability.
   symptom: '"libcuda.so.1: cannot open shared object file"'
   source: NVIDIA/nvidia-container-toolkit internal/config/image/capabilities.go
   wrong: docker run --gpus 1 -e NVIDIA_DRIVER_CAPABILITIES=utility vllm/vllm-openai --model my-model

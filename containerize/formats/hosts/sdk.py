@@ -151,6 +151,8 @@ def _options_for(keyword: ast.keyword, value: object, *, names_shm: bool) -> str
         return _SWITCHES[keyword.arg] if value else ""
     if keyword.arg == "device_requests":
         return _gpus(keyword.value)
+    if keyword.arg == "devices" and isinstance(value, list):
+        return " ".join(f"--device={shlex.quote(str(device))}" for device in value)
     if keyword.arg == "entrypoint":
         return f"--entrypoint={_word(value if ' ' not in str(value) else None, 'entrypoint')}"
     if keyword.arg == "environment" and isinstance(value, (dict, list)):

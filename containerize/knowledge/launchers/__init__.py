@@ -114,7 +114,8 @@ def _weight(found: _Found) -> tuple[bool, int]:
 
 def _without_launcher(workload: Workload, commands: list[Command]) -> _Found:
     busy = [command for command in commands if not command.words or program(command.words[0]) not in IDLE]
-    command = (busy or commands)[-1]
+    # In `while sleep 1000; do :; done`, the body says nothing.
+    command = (busy or [each for each in commands if each.words[0].text != ":"] or commands)[-1]
     if not busy:
         return _Found(Launch(kind="idle", argv=command.words), command)
     return _Found(_read_plain_program(workload, command), command)

@@ -1,0 +1,83 @@
+"""Whether a container does the work that a GPU would be for, or only prepares for it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from containerize.knowledge.chores import TRAINING, is_chore, names_a_chore, page_shows_only_chores
+from containerize.knowledge.image_names import is_client
+from containerize.model.resolved import ResolvedWorkload
+from containerize.model.source import Word
+from containerize.model.workload import Workload
+from containerize.syntax.patterns import pattern
+
+_TESTS = pattern(r"pytest|unittest|ctest|\btox\b|(make|setup\.py|cargo) test|(?<!la)test\w*\.(sh|py)")
+_MODEL_WORK = pattern(r"(?i)infer|predict|demo|webui|gradio|jupyter|notebook|tritonserver|bench")
+
+
+def does_its_main_work(resolved: ResolvedWorkload) -> bool:
+    """Whether it runs what a GPU would be for, or waits for a person who will."""
+    workload = resolved.workload
+    launch = resolved.launch
+    program = resolved.evidence.program
+    if _is_only_built(workload) or is_client(workload.image_name or "") or _does_a_chore(resolved):
+        return False
+    if _runs_tests_in_ci(resolved):
+        return True
+    if launch.kind != "opaque":
+        return _is_worked_in(resolved)
+    if program and (program.uses_cuda or program.trains or program.complete):
+        return bool(program.uses_cuda or program.trains)
+    runs_a_script = any(word.text.endswith((".py", ".sh")) or "gpu" in word.text for word in launch.argv[:3])
+    return (
+        runs_a_script or _runs_tests(launch.argv) or names_model_work(resolved) or _runs_own_command(workload)
+    )
+
+
+def _does_a_chore(resolved: ResolvedWorkload) -> bool:
+    workload = resolved.workload
+    if names_a_chore(own_name(workload)) or is_chore(resolved.launch.argv):
+        return True
+    is_a_pages_shell = resolved.in_documentation and resolved.launch.kind == "shell"
+    return is_a_pages_shell and workload.span is not None and page_shows_only_chores(workload.span.in_file)
+
+
+def takes_any_work(resolved: ResolvedWorkload) -> bool:
+    """Whether it leaves the work to its image, to a person or to the project's tests."""
+    return _is_worked_in(resolved) or _runs_own_command(resolved.workload) or _runs_tests_in_ci(resolved)
+
+
+def _is_worked_in(resolved: ResolvedWorkload) -> bool:
+    workload = resolved.workload
+    is_kept_for_a_person = workload.interactive or not workload.platform.is_started_alone
+    return resolved.launch.kind == "shell" or (resolved.launch.waits and is_kept_for_a_person)
+
+
+def _runs_tests_in_ci(resolved: ResolvedWorkload) -> bool:
+    """A script of tests is often meant for any machine, but a job picks its image for its runner."""
+    return any(_runs_tests(command) for command in resolved.workload.execs)
+
+
+def _runs_tests(words: Sequence[Word]) -> bool:
+    return any(_TESTS.search(word.text) for word in words)
+
+
+def names_model_work(resolved: ResolvedWorkload) -> bool:
+    return any(
+        TRAINING.search(word.text) or _MODEL_WORK.search(word.text) for word in resolved.launch.argv[:3]
+    )
+
+
+def own_name(workload: Workload) -> str:
+    """A container that is given no name is called after its image."""
+    return "" if workload.name in (workload.image_name or "") else workload.name
+
+
+def _runs_own_command(workload: Workload) -> bool:
+    return workload.entrypoint is None and all(word.text.startswith("-") for word in workload.args[:1])
+
+
+def _is_only_built(workload: Workload) -> bool:
+    """A Compose file also serves as a list of images to build and push."""
+    for_running = (workload.ports, workload.mounts, workload.env, workload.command, workload.interactive)
+    return workload.build is not None and workload.image is not None and not any(for_running)

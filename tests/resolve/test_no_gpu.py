@@ -1,0 +1,180 @@
+"""When a container that is granted no GPU was meant to have one."""
+
+import pytest
+
+from tests.resolve.projects import TORCH, said
+
+NO_GPU = ["warning no-gpu"]
+REFUSED = ["error gpu-request-invalid"]
+NGC = "nvcr.io/nvidia/pytorch:24.05-py3"
+POD = """
+    apiVersion: apps/v1
+    kind: {kind}
+    metadata: {{name: kelp}}
+    spec:
+      template:
+        spec:
+          nodeSelector: {{{selector}}}
+          containers:
+            - {{name: app, image: "{image}"}}
+            {more}
+"""
+JOB = """
+    jobs:
+      check:
+        runs-on: {runner}
+        container: {image}
+        steps:
+          - run: {step}
+"""
+
+
+def service(settings):
+    return f"services:\n  app:\n    {settings}\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("-e MODEL_DEVICE=cuda a/b", NO_GPU),
+        ("-e USE_GPU=false a/b", []),
+        ("-e NVIDIA_VISIBLE_DEVICES=all a/b", NO_GPU),
+        ("-e NVIDIA_API_KEY=k a/b", []),
+        (f"-e CUDA_VISIBLE_DEVICES=0 {TORCH} ./kelp", NO_GPU),
+        ("-e CUDA_VISIBLE_DEVICES=0 a/b ./kelp", []),
+        ("a/b kelp --device cuda:0", NO_GPU),
+        ("a/b --n-gpu-layers 40", NO_GPU),
+        ("a/b --n-gpu-layers 0", []),
+        ("a/b ./gpu_burn", NO_GPU),
+        ("-it example.com/gpu-images/python bash", NO_GPU),
+        (f"-it {NGC}", NO_GPU),
+        (f"-it -e DEVICE=cpu {NGC}", []),
+        (f"{NGC} python predict.py", NO_GPU),
+        (f"{NGC} python predict.py --help", []),
+        (f"{NGC} python export_onnx.py", []),
+        ("-it nvidia/cuda:12.4.1-devel-ubuntu22.04", []),
+        ("-it nvcr.io/nvidia/tritonserver:24.05-py3-sdk", []),
+        ("--ipc=host --ulimit memlock=-1 --ulimit stack=67108864 -it a/nvidia-kelp", NO_GPU),
+        ("--runtime=nvidia python:3.12 python app.py", NO_GPU),
+        ("--runtime=nvidia -e NVIDIA_VISIBLE_DEVICES=0 python:3.12 python app.py", []),
+        ("--runtime=nvidia a/b", []),
+        ("--runtime=nvidia --gpus 1 ubuntu nvidia-smi", []),
+    ],
+)
+def test_what_a_command_shows(tmp_path, command, expected):
+    assert said(tmp_path, {"run.sh": f"docker run {command}"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("dockerfile", "expected"),
+    [
+        (f"FROM {TORCH}", NO_GPU),
+        (f"ARG BASE={NGC}\nFROM $BASE", NO_GPU),
+        ("FROM python\nRUN pip install onnxruntime-gpu", NO_GPU),
+        ('FROM python\nRUN if [ "$GPU" ]; then pip install onnxruntime-gpu; fi', []),
+        ("FROM nvcr.io/nvidia/base/ubuntu:22.04", []),
+    ],
+)
+def test_a_development_container_on_the_projects_image(tmp_path, dockerfile, expected):
+    compose = service("build: .\n    command: sh -c 'while sleep 1000; do :; done'")
+    assert said(tmp_path, {"compose.yaml": compose, "Dockerfile": dockerfile}) == expected
+
+
+@pytest.mark.parametrize(("base", "expected"), [("a/base", NO_GPU), ("python", [])])
+def test_training_with_more_shared_memory(tmp_path, base, expected):
+    script = "docker run --shm-size 8g kelp python train.py"
+    assert said(tmp_path, {"run.sh": script, "Dockerfile": f"FROM {base}"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "comment", "expected"),
+    [
+        ("compose.gpu.yaml", "", NO_GPU),
+        ("compose.yaml", "", []),
+        ("compose.gpu.yaml", "# runtime: nvidia", []),
+    ],
+)
+def test_a_server_for_either_in_a_file_that_is_named_for_gpus(tmp_path, name, comment, expected):
+    assert said(tmp_path, {name: service(f"image: ollama/ollama\n    {comment}")}) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("Start it:", "", NO_GPU),
+        ("If you don't have a GPU:", "", []),
+        ("Start it:", "Add `--gpus all` if you can.", []),
+        ("Make nvidia the default runtime, and start it:", "", []),
+        ("Start it:", "Or `docker compose up app-cpu`, on a CPU.", NO_GPU),
+        ("Start it:", "```sh\ndocker run --gpus 1 a/kelp:gpu\n```", []),
+        ("With GPU support:", "```sh\ndocker run --gpus 1 a/kelp:gpu\n```", NO_GPU),
+        ("On a CPU:\n```sh\ndocker run a/kelp\n```\nOn a GPU:", "", NO_GPU),
+    ],
+)
+def test_what_a_page_says_around_a_command(tmp_path, before, after, expected):
+    page = f"{before}\n```sh\ndocker run -p 80:80 a/kelp:gpu\n```\n{after}\n"
+    assert said(tmp_path, {"README.md": page}) == expected
+
+
+@pytest.mark.parametrize(
+    ("runner", "image", "step", "expected"),
+    [
+        ("self-hosted", NGC, "pytest", NO_GPU),
+        ("ubuntu-latest", NGC, "pytest", []),
+        ("self-hosted", NGC, "make wheel", []),
+        ("self-hosted", "nvidia/cuda:12.4.1-devel-ubuntu22.04", "nvidia-smi", NO_GPU),
+    ],
+)
+def test_the_container_of_a_ci_job(tmp_path, runner, image, step, expected):
+    workflow = JOB.format(runner=runner, image=image, step=step)
+    assert said(tmp_path, {".github/workflows/ci.yml": workflow}) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "image", "selector", "more", "expected"),
+    [
+        ("Deployment", "a/b:gpu", "", "", NO_GPU),
+        ("DaemonSet", "a/b:gpu", "", "", []),
+        ("Deployment", "ollama/ollama", "cloud.google.com/gke-accelerator: nvidia-l4", "", NO_GPU),
+        ("Deployment", "nginx", "cloud.google.com/gke-accelerator: nvidia-l4", "", []),
+        ("Deployment", "a/b:gpu", "", "- {name: b, image: c, resources: {limits: {nvidia.com/gpu: 1}}}", []),
+    ],
+)
+def test_a_pod(tmp_path, kind, image, selector, more, expected):
+    pod = POD.format(kind=kind, image=image, selector=selector, more=more)
+    assert said(tmp_path, {"pod.yaml": pod}) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("deploy: {resources: {limits: {nvidia.com/gpu: 1}}}", REFUSED),
+        ("deploy: {resources: {reservations: {gpus: 1}}}", REFUSED),
+        ("deploy: {resources: {reservations: {devices: [{capabilities: [[gpu]]}]}}}", REFUSED),
+        ("gpus: [{driver: cuda, count: 1}]", REFUSED),
+        ("gpu: all", ["error misspelt-setting"]),
+    ],
+)
+def test_requests_that_compose_or_docker_refuses(tmp_path, settings, expected):
+    assert said(tmp_path, {"compose.yaml": service(f"image: a/b\n    {settings}")}) == expected
+
+
+@pytest.mark.parametrize(
+    ("capabilities", "rest", "is_reported"),
+    [
+        ("compute,utility", "a/b ffmpeg -c:v h264_nvenc", True),
+        ("compute,video", "a/b ffmpeg -c:v h264_nvenc", False),
+        ("compute", "-e MUJOCO_GL=egl a/b", True),
+        ("compute", "-e MUJOCO_GL=osmesa a/b", False),
+        ("compute,graphic", "a/b", True),
+    ],
+)
+def test_driver_capabilities(tmp_path, capabilities, rest, is_reported):
+    script = f"docker run --gpus 1 -e NVIDIA_DRIVER_CAPABILITIES={capabilities} {rest}"
+    assert said(tmp_path, {"run.sh": script}) == ["warning driver-capabilities"] * is_reported
+
+
+@pytest.mark.parametrize(("devices", "expected"), [("/dev/neuron0", []), ("/dev/fuse", NO_GPU)])
+def test_another_accelerator_through_the_sdk(tmp_path, devices, expected):
+    call = f"client.containers.run('vllm/vllm-openai', '--model m', devices=['{devices}'])"
+    assert said(tmp_path, {"start.py": f"import docker\n{call}"}) == expected
