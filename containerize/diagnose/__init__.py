@@ -1,9 +1,9 @@
 """Name the root cause of a failed job from its logs.
 
 `stream` reads a log and `unwrap` joins its wrapped lines. `scan` finds the signs of `catalog`, with what
-`context`, `lines` and `tracebacks` read around each. `runs` and `aftermath` find the last run, `phases`
-drops what its processes got over, `weigh` picks the cause among the rest, and `report` and `advice` put
-that into words.
+`context`, `lines` and `tracebacks` read around each. `runs` finds the last run, by `clock`, `opening`
+and what `aftermath` makes of the `sequel` of each ending. `phases` and `work` drop what its processes got
+over, `weigh` picks the cause among the rest, and `report` and `advice` put that into words.
 """
 
 from __future__ import annotations

@@ -47,6 +47,7 @@ STANDS_ALONE = ("proof", "likely", "exception")
 LAUNCH = "launch"
 COMMAND = "command"
 START_UP = "start-up"
+BEGINS = "begins"
 SEVERAL_RANKS = "several-ranks"
 CONNECTED = "connected"
 PROGRESS = "progress"
@@ -64,6 +65,7 @@ REFUSED = "refused"
 EXIT_1 = "exit-1"
 SHELL_SAW_THE_KILL = "shell-saw-the-kill"
 HARMLESS = "harmless"
+OUTCOMES = (SERVING, RESULT, OUTPUT)
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "signatures")
 _PROBLEM_KEYS = (

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from containerize.diagnose.catalog import DIED, ENDED, HARMLESS, PROGRESS, REFUSED, STANDS_ALONE, load_catalog
+from containerize.diagnose.lines import is_warning
 from containerize.diagnose.scan import Hit
 from containerize.model.units import KIB
 
 PROGRESS_LINES = 3  # other ranks may print a line or two after one of them has died
 LONGER_THAN_A_BUFFER = 32 * KIB  # a process's standard output may reach the log after its death
+
+_FATAL_ONLY_LATER = ("gpu-runtime", "driver", "mig", "env")  # a job may start in spite of these
 
 
 def cause_of(hit: Hit) -> str | None:
@@ -34,6 +37,15 @@ def ends_the_job(hit: Hit) -> bool:
 def is_ending(hit: Hit) -> bool:
     """Whether the job, or at least one of its processes, ends here."""
     return ends_the_job(hit) or hit.topic == DIED or hit.fatal
+
+
+def may_end_a_run(hit: Hit) -> bool:
+    """A log may be cut off after an error, or its program may exit with no word more."""
+    if is_ending(hit):
+        return True
+    if not stands_alone(hit) or is_warning(hit.message.before):
+        return False
+    return hit.raised is not None or cause_of(hit) not in _FATAL_ONLY_LATER
 
 
 def without_harmless(hits: Sequence[Hit]) -> list[Hit]:

@@ -28,6 +28,14 @@ _WINDING_DOWN = re.compile(
     r"shut|exit|terminat|kill|stop|clos|clean|destroy|abort|cancel|signal|error|fail|exception|retry|wait"
 )
 
+# All that a job can print as it ends: errors, stack frames, and what launchers and schedulers report.
+_OF_AN_ENDING = re.compile(
+    r"""shut|exit|terminat|kill|stop|clos|clean|destroy|abort|cancel|signal|err|fail|exception|retry|wait
+    | fatal|timeout|timed\ out|died|dead|fault|leak|traceback|stack|cannot|could\ not|unable|raise
+    | nccl\ warn|->\ \d|0x[\da-f]{6}|file\ "|frame|wandb:|root\ cause|^\s|:\ {3}|^\W*$""",
+    re.X,
+)
+
 
 def process_of(lead: str) -> str:
     """The innermost label in the start of a line. It is empty where the launcher gives none."""
@@ -67,6 +75,11 @@ def has_level(line: str) -> bool:
 
 def is_warning(lead: str) -> bool:
     return bool(_WARNING.search(lead))
+
+
+def is_ordinary(line: str) -> bool:
+    """Whether this is a program's own business, and nothing that belongs to the end of a job."""
+    return not _OF_AN_ENDING.search(line.lower())
 
 
 def speaks_on(below: Sequence[str], process: str) -> bool:

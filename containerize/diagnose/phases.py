@@ -15,7 +15,7 @@ from containerize.diagnose.catalog import (
     load_catalog,
 )
 from containerize.diagnose.hits import PROGRESS_LINES, cause_of, goes_on_long, stands_alone, steps_of
-from containerize.diagnose.lines import is_warning, may_be_one_process
+from containerize.diagnose.lines import has_level, is_warning, may_be_one_process
 from containerize.diagnose.scan import Hit
 
 _CATCHABLE = ("exception", "error")
@@ -98,6 +98,8 @@ class _Timeline:
             return False
         if weight in (*_CATCHABLE, "hint", "noise") and SERVING in self.last:
             return hit.went_on >= 1
+        if weight in ("hint", "noise") and hit.message.handled and not has_level(hit.message.text):
+            return True
         if (
             weight in ("error", "hint")
             and hit.sign.in_error

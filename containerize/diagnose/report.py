@@ -28,7 +28,10 @@ def describe(verdict: Verdict, hide: Callable[[str], str] = str) -> Diagnosis:
 
     named = decisive is not None and problem.cause != "unknown"
     summary = problem.summary
-    if named and not verdict.certain:
+    if verdict.doubt:
+        summary += " The log may hold several runs."
+        summary += f" If one starts after line {verdict.doubt.line}, diagnose that one alone."
+    elif named and not verdict.certain:
         summary += " This is likely, but the log does not prove it."
     if verdict.earlier:
         summary += f" An earlier run in it failed at line {verdict.earlier.line}."

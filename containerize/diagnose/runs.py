@@ -4,45 +4,117 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from containerize.diagnose.aftermath import next_run
+from containerize.diagnose.aftermath import is_a_new_run, may_be_a_new_run, start_of
 from containerize.diagnose.catalog import (
+    BEGINS,
     EXIT_1,
     FINISHED,
     LAUNCH,
-    OUTPUT,
+    OUTCOMES,
     PROGRESS,
-    RESULT,
-    SERVING,
     SHUTDOWN,
 )
-from containerize.diagnose.hits import cause_of, is_ending, without_harmless
-from containerize.diagnose.lines import is_warning
-from containerize.diagnose.scan import Hit
+from containerize.diagnose.clock import Jump, last_jump
+from containerize.diagnose.hits import (
+    PROGRESS_LINES,
+    cause_of,
+    is_ending,
+    may_end_a_run,
+    steps_of,
+    without_harmless,
+)
+from containerize.diagnose.lines import is_ordinary, is_warning
+from containerize.diagnose.opening import last_reopening
+from containerize.diagnose.scan import Hit, Log
+from containerize.diagnose.sequel import Sequel
 from containerize.model.tuples import NamedTuple
 
 _NODES_START_WITHIN = 120  # seconds
-_OUTCOMES = (FINISHED, SERVING, RESULT, OUTPUT)
+_OUTCOMES = (FINISHED, *OUTCOMES)
 _NEVER_BEFORE_A_START = (*_OUTCOMES, PROGRESS, SHUTDOWN, EXIT_1)
 
 
 class Run(NamedTuple):
     hits: tuple[Hit, ...]
     earlier: tuple[Hit, ...]  # of the runs before it
+    start: int  # the offset that the runs before it are known to reach
+    doubt: Hit | None  # an ending in it, whose aftermath could as well be another run
 
 
-def last_run(all_hits: Sequence[Hit]) -> Run:
-    hits = _one_for_each_step(without_harmless(all_hits))
+def last_run(log: Log) -> Run:
+    hits = _one_for_each_step(without_harmless(log.hits))
+    reopening = last_reopening(log)
     run = _from_last_launch(hits)
-    for index in reversed(range(len(run))):
-        ending = run[index]
-        if not is_ending(ending):
+    run = _from_last_beginning(run, reopening)
+    run, doubt = _from_last_ending(run, log, reopening)
+    jump = last_jump(log, hits)
+    if jump and jump.last.offset >= _end_of(_without(hits, run)):
+        run = _from_jump(run, jump)
+    earlier = _without(hits, run)
+    start = max(_end_of(earlier), jump.last.offset if jump else 0)
+    return Run(hits=tuple(run), earlier=tuple(earlier), start=start, doubt=doubt)
+
+
+def _without(hits: Sequence[Hit], others: Sequence[Hit]) -> list[Hit]:
+    known = set(map(id, others))
+    return [hit for hit in hits if id(hit) not in known]
+
+
+def _end_of(hits: Sequence[Hit]) -> int:
+    return hits[-1].message_end if hits else 0
+
+
+def _from_last_ending(hits: list[Hit], log: Log, reopening: int | None) -> tuple[list[Hit], Hit | None]:
+    """The run after the last ending that has one, and the last ending since then that may have one."""
+    doubt = None
+    for index in reversed(range(len(hits))):
+        ending = hits[index]
+        if not may_end_a_run(ending):
             continue
-        end = _end_of_message(run, index)
-        if start := next_run(run[:end], ending, run[end:]):
-            run = _with_preamble(run[end:], start)
+        end = _end_of_message(hits, index)
+        sequel = Sequel(
+            before=hits[:end], ending=ending, after=hits[end:], tail=log.tail, reopening=reopening
+        )
+        if is_a_new_run(sequel):
+            return _with_preamble(hits[end:], start_of(sequel)), doubt
+        if doubt is None and may_be_a_new_run(sequel):
+            doubt = ending
+    return hits, doubt
+
+
+def _from_last_beginning(hits: list[Hit], reopening: int | None) -> list[Hit]:
+    """A job that is at work does not begin. So the run before was cut off, or ended without a word."""
+    beginnings = [hit for hit in hits if hit.topic == BEGINS]
+    starts = [hit.message_start for hit in beginnings] + ([reopening] if reopening else [])
+    steps = steps_of("", hits)
+    for start in sorted(starts, reverse=True):
+        done = [step for step in steps if step.offset < start]
+        if len(done) < PROGRESS_LINES:
             break
-    kept = set(map(id, run))
-    return Run(hits=tuple(run), earlier=tuple(hit for hit in hits if id(hit) not in kept))
+        before = [hit for hit in hits if hit.offset <= done[-1].offset]
+        later = hits[len(before) :]
+        first = min(other for other in starts if other > done[-1].offset)
+        if any(_is_a_failure(hit) for hit in later if hit.offset < first):
+            continue
+        if first == reopening or any(hit.topic in (BEGINS, FINISHED) for hit in before):
+            return _with_preamble(later, first)
+        # The steps may have been this run's own, as it prepared its data.
+        return [*filter(_describes_the_job, before), *_with_preamble(later, first)]
+    return hits
+
+
+def _describes_the_job(hit: Hit) -> bool:
+    return hit.sign.lasting or (hit.sign.weight == "context" and _may_be_preamble(hit))
+
+
+def _is_a_failure(hit: Hit) -> bool:
+    return may_end_a_run(hit) or hit.sign.weight in ("suspect", "symptom", "exit") or hit.raised is not None
+
+
+def _from_jump(hits: list[Hit], jump: Jump) -> list[Hit]:
+    later = [hit for hit in hits if hit.message_start > jump.last.offset]
+    # A run's first time may be that of its launcher's report, which follows its error.
+    return _with_preamble(later, jump.first.offset) if is_ordinary(jump.first.text) else later
 
 
 def _one_for_each_step(hits: Sequence[Hit]) -> list[Hit]:
@@ -65,9 +137,9 @@ def _end_of_message(hits: Sequence[Hit], index: int) -> int:
     return index
 
 
-def _with_preamble(hits: Sequence[Hit], start: Hit) -> list[Hit]:
-    """The run whose first sure sign is `start`. Before that, `hits` mix its preamble with an aftermath."""
-    return [hit for hit in hits if hit.message_end > start.message_start or _may_be_preamble(hit)]
+def _with_preamble(hits: Sequence[Hit], start: int) -> list[Hit]:
+    """The run that is surely under way at `start`. Before that, `hits` mix its preamble with an aftermath."""
+    return [hit for hit in hits if hit.message_end > start or _may_be_preamble(hit)]
 
 
 def _may_be_preamble(hit: Hit) -> bool:
@@ -102,7 +174,7 @@ def _from_last_launch(hits: Sequence[Hit]) -> list[Hit]:
             faulty = True
             if hit.raised or hit.sign.weight == "symptom":
                 over = index
-    return _with_preamble(hits[first:], start) if start else list(hits)
+    return _with_preamble(hits[first:], start.message_start) if start else list(hits)
 
 
 def _shows_a_run(hit: Hit) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import functools
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -21,7 +22,10 @@ _WINDOW = 4 * MIB
 _BELOW = 4 * KIB  # how far a process is followed after a message
 _FIRST_HITS = 2  # of one sign, that are kept
 _LAST_HITS = 12
-_TAIL = 2 * KIB
+_HEAD = 4 * KIB
+_TAIL = 48 * KIB
+_END_LINES = 400
+_LINE = re.compile(rb"([^\r\n]{1,300})[^\r\n]*")  # of which the start is kept
 
 _Place = tuple[int, int]  # the start and the length of a text
 
@@ -64,16 +68,16 @@ class Hit(NamedTuple):
         )
 
 
+class Line(NamedTuple):
+    offset: int
+    text: str
+
+
 class Log(NamedTuple):
     hits: tuple[Hit, ...]  # in the log's order
-    tail: bytes
-    size: int
+    head: tuple[Line, ...]  # its first lines
+    tail: tuple[Line, ...]  # and its last, which are the same ones in a short log
     blank: bool
-
-    def tail_after(self, offset: int) -> str:
-        """As much of its last lines as lies beyond `offset`."""
-        tail_start = self.size - len(self.tail)
-        return self.tail[max(offset - tail_start, 0) :].decode("utf-8", "replace")
 
 
 class _Window(NamedTuple):
@@ -92,12 +96,10 @@ def find_signs(chunks: Iterable[bytes], path: str = "") -> Log:
     finder = PlaceFinder(tuple(signs))
     kept: dict[Sign, list[Hit]] = defaultdict(list)
     blank = True
-    tail = b""
-    size = 0
+    head: tuple[Line, ...] = ()
     for window in _windows(chunks):
         blank = blank and not window.data.strip()
-        tail = window.data[-_TAIL:]
-        size = window.offset + len(window.data)
+        head = head or _lines(window, 0, _HEAD)
         found = []
         places = finder.find(window.data, window.start, window.stop)
         for sign in dict.fromkeys(sign for text in filter(places.get, signs) for sign in signs[text]):
@@ -108,7 +110,15 @@ def find_signs(chunks: Iterable[bytes], path: str = "") -> Log:
         for hits in kept.values():
             del hits[_FIRST_HITS:-_LAST_HITS]
     ordered = sorted(itertools.chain.from_iterable(kept.values()), key=lambda hit: hit.offset)
-    return Log(hits=tuple(ordered), tail=tail, size=size, blank=blank)
+    tail = _lines(window, max(len(window.data) - _TAIL, 0), len(window.data))
+    return Log(hits=tuple(ordered), head=head, tail=tail[-_END_LINES:], blank=blank)
+
+
+def _lines(window: _Window, start: int, stop: int) -> tuple[Line, ...]:
+    return tuple(
+        Line(window.offset + match.start(), match[1].decode("utf-8", "replace"))
+        for match in _LINE.finditer(window.data, start, stop)
+    )
 
 
 @functools.cache

@@ -73,6 +73,7 @@ class Raised(NamedTuple):
     fate: Fate
     chained: bool  # it was raised while another was handled
     length: int  # of its traceback
+    script: str | None  # the name of the user's file in which the process started
 
 
 def exception_in(line: str) -> re.Match[str] | None:
@@ -97,7 +98,15 @@ def read_traceback(above: str, name: str, process: str) -> Raised | None:
         fate=_fate(frames[0], _lead(above, frames[0].start()), last_lines),
         chained=bool(_CHAINED.search(last_lines)),
         length=len(above) - (start if start >= 0 else frames[0].start()),
+        script=_script(frames[0]),
     )
+
+
+def _script(first_frame: re.Match[str]) -> str | None:
+    path = first_frame["path"]
+    if first_frame["name"] != "<module>" or not path.endswith(".py") or _owner(path) != "user":
+        return None
+    return re.split(r"[/\\]", path)[-1]
 
 
 def _lead(text: str, index: int) -> str:

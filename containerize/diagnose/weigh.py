@@ -18,12 +18,14 @@ from containerize.diagnose.catalog import (
     load_catalog,
 )
 from containerize.diagnose.hits import stands_alone, steps_of
+from containerize.diagnose.lines import is_ordinary
 from containerize.diagnose.phases import applying, standing
 from containerize.diagnose.runs import Run, last_run
 from containerize.diagnose.scan import Hit, Log
-from containerize.diagnose.work import ends_in_work
+from containerize.diagnose.work import ends_in_figures, ends_in_work
 from containerize.model.tuples import NamedTuple
 
+_WORKED_ON = 5  # lines
 _SAYS_LITTLE = ("RuntimeError", "OSError", "PermissionError", "ImportError", "Exception", "SystemError")
 
 
@@ -35,6 +37,7 @@ class Verdict(NamedTuple):
     grounds: tuple[Hit, ...] = ()  # the facts without which it would not have won
     others: tuple[Hit, ...] = ()  # that still stand
     outlived: tuple[Hit, ...] = ()
+    doubt: Hit | None = None  # an ending, after which another run may have begun
     earlier: Hit | None = None  # what ended the run before, where the last one may be just its aftermath
 
 
@@ -45,16 +48,16 @@ def problem_of(hit: Hit) -> Problem:
 def judge(logs: Sequence[Log], facts: Collection[str] = ()) -> Verdict:
     """The `logs` are of one job. `facts` are known from elsewhere, such as its spec."""
     problems = load_catalog().problems
-    runs = [last_run(log.hits) for log in logs]
+    runs = [last_run(log) for log in logs]
     hits = [hit for run in runs for hit in run.hits]
     # Signs with `needs` cannot satisfy another sign's `needs`.
     topics = frozenset((*facts, *(hit.topic for hit in hits if not hit.sign.needs)))
     faults: list[Hit] = []
     left: list[Hit] = []
-    for run in runs:
+    for run, log in zip(runs, logs, strict=True):
         own = _without_bare_errors(applying(run.hits, topics))
         faults += own
-        left += _attributed(standing(own, run.hits))
+        left += _attributed([hit for hit in standing(own, run.hits) if not _is_worked_past(hit, log)])
     if len(logs) > 1 and FINISHED in topics:  # warnings go to one file, and the good news to another
         left = [hit for hit in left if _outweighs_success(hit)]
     left.sort(key=_precedence)
@@ -65,7 +68,18 @@ def judge(logs: Sequence[Log], facts: Collection[str] = ()) -> Verdict:
         return Verdict(problems["silent"], topics, others=tuple(left), earlier=earlier)
     outlived = tuple(hit for hit in faults if hit.sign.weight in ("proof", "likely"))
     verdict = _verdict(left, hits, topics)._replace(outlived=outlived)
+    if doubt := _doubt(runs, [hit for hit in left if hit.topic == left[0].topic]):
+        verdict = verdict._replace(doubt=doubt, certain=False)
     return verdict if stands_alone(left[0]) else verdict._replace(earlier=earlier)
+
+
+def _doubt(runs: Sequence[Run], grounds: Sequence[Hit]) -> Hit | None:
+    """An ending that may be an earlier run's, if the verdict rests on nothing after it."""
+    for run in runs:
+        doubt = run.doubt
+        if doubt and all(hit.path == doubt.path and hit.offset < doubt.message_end for hit in grounds):
+            return doubt
+    return None
 
 
 def _earlier_failure(runs: Sequence[Run]) -> Hit | None:
@@ -185,10 +199,18 @@ def _reweighed(hit: Hit, topic: str, weight: Weight = "symptom") -> Hit:
     return hit._replace(sign=hit.sign._replace(topic=topic, weight=weight, generic=False))
 
 
+def _is_worked_past(hit: Hit, log: Log) -> bool:
+    """An alarming word counts for nothing if the program goes on from it to its results."""
+    if hit.sign.weight not in ("noise", "hint") or hit.fatal:
+        return False
+    later = [line.text for line in log.tail[-2 * _WORKED_ON :] if line.offset > hit.offset]
+    return sum(map(is_ordinary, later)) >= _WORKED_ON and ends_in_figures(later)
+
+
 def _shows_work(run: Run, log: Log) -> bool:
     last = {hit.topic: hit.offset for hit in run.hits}
     if last.keys() & {PROGRESS, FINISHED, SERVING}:
         return True
     if max(last.get(RESULT, -1), last.get(OUTPUT, -1)) > last.get(LOADING, -1):
         return True
-    return ends_in_work(log.tail_after(run.earlier[-1].message_end if run.earlier else 0))
+    return ends_in_work(line.text for line in log.tail if line.offset >= run.start)

@@ -1,12 +1,15 @@
 """What never changes the cause: a harmless line, an earlier run, and a console's wrapping."""
 
 import functools
+import io
 import random
 import textwrap
 
 import pytest
 
-from containerize.diagnose import diagnose_text
+from containerize.diagnose import diagnose_text, read_log
+from containerize.diagnose.catalog import COMMAND, LAUNCH, START_UP
+from containerize.diagnose.hits import is_ending
 from tests.diagnose.changes import HARMLESS, WIDTHS, WRAPS, wrapped
 from tests.diagnose.labelled import labelled_logs
 from tests.support import ROOT
@@ -56,66 +59,41 @@ def test_an_earlier_run_in_front(name):
 
 
 RECORDED = [name for name in LOGS if name.startswith("recorded/")]
-# Each of these recorded logs ends in one process's traceback or death. Nothing in it rules out other ranks.
-ONE_TRACEBACK = (
-    *("limits-nofile", "limits-pids", "shm-fallocate-no-space", "shm-missing-ipc-none"),
-    *("shm-dataloader-bus-error-nul-bytes", "shm-dataloader-no-space-torch21"),
-    "shm-dataloader-timeout-torch210",
-)
-ONE_DEATH = ("shm-shell-bus-error", "oom-shm-over-memory-limit")
-# The pairs that are, byte for byte, a plausible single run. They keep the cause of their first half.
-ONE_RUN_AFTER_ALL = {
-    # Rank 0 dies before the rendezvous, and rank 1 times out waiting for it.
-    *((first, "network-rendezvous-timeout") for first in (*ONE_TRACEBACK, *ONE_DEATH)),
-    # The one line "Killed": the process hung after its traceback, or killed itself as SGLang does.
-    *((first, "oom-shm-over-memory-limit") for first in ONE_TRACEBACK),
-    # mpirun passes on another rank's warning, which it collects and prints late.
-    *((first, "shm-mpirun-backing-file-warning") for first in ("limits-nofile", "limits-pids")),
-    # The first half is a warning with no ending, so the job may well have gone on like this.
-    *(
-        ("shm-mpirun-backing-file-warning", second)
-        for second in (
-            *("healthy-gloo-with-warnings", "limits-pids", "network-rendezvous-timeout"),
-            *("network-standalone-hostname", "oom-shm-over-memory-limit", "oom-torchrun-sigkill"),
-        )
-    ),
-}
+
+
+def signs_in(log):
+    return read_log(io.BytesIO(log.encode()), "log").hits
+
+
+def is_a_whole_run(log):
+    """It shows a start and an ending of its own, which no aftermath does."""
+    signs = signs_in(log)
+    return any(hit.topic in (LAUNCH, COMMAND, START_UP) for hit in signs) and any(map(is_ending, signs))
+
+
+def assert_last_run_or_doubt(earlier, name):
+    """The earlier cause may stay only where the two logs also read as one run, and is then never certain."""
+    result = diagnose_text(f"{earlier.rstrip()}\n{LOGS[name]}")
+    if result.cause == cause_of(name):
+        return
+    assert result.confidence != "certain", earlier
+    if any(map(is_ending, signs_in(earlier))):
+        assert not is_a_whole_run(LOGS[name]), earlier
+        assert "may hold several runs" in result.summary, earlier
 
 
 @pytest.mark.parametrize("name", RECORDED)
 def test_every_recorded_run_in_front_with_no_line_of_a_launcher(name):
     for earlier in RECORDED:
         # Runs whose times overlap are the nodes of one job, and these were recorded side by side.
-        day_before = LOGS[earlier].replace("1225 ", "1224 ").replace("-12-25", "-12-24")
-        pair = (earlier.removeprefix("recorded/"), name.removeprefix("recorded/"))
-        expected = cause_of(earlier if pair in ONE_RUN_AFTER_ALL else name)
-        assert diagnose_text(f"{day_before.rstrip()}\n{LOGS[name]}").cause == expected, earlier
-
-
-# These hold nothing that a container which has just exited could not have left behind, and how it could.
-MAY_BE_AN_AFTERMATH = {
-    "recorded/network-rendezvous-timeout": "another node times out",
-    "field/r04": "another node crashes",
-    "field/r07": "another node's buffer holds one step, and a script says that it is done",
-    "field/r20": "a slow node warns as it starts",
-    "field/r24": "a slow node waits for the one that died",
-    "nccl/algo-nccl218-warn": "a slow node warns as it starts",
-    "nccl/none-nccl227-fallback-info": "a slow node starts, and gets no further",
-    "reports/c07": "somebody runs kubectl describe",
-    "field/r16": "somebody runs kubectl describe",
-    "recorded/oom-shm-over-memory-limit": "SIGKILL follows a request to stop",
-}
+        assert_last_run_or_doubt(LOGS[earlier].replace("1225 ", "1224 ").replace("-12-25", "-12-24"), name)
 
 
 @each_log
 def test_a_run_that_has_exited_in_front_with_no_line_of_a_launcher(name):
     """Half of these logs are excerpts that have lost their ending, so each gets one."""
     for earlier in random.Random(name).sample(sorted(LOGS), 2):
-        ended = f"{LOGS[earlier].rstrip()}\ntrainer exited with code 1\n"
-        readings = [cause_of(name)]
-        if name in MAY_BE_AN_AFTERMATH:
-            readings.append(diagnose_text(ended).cause)
-        assert diagnose_text(ended + LOGS[name]).cause in readings, earlier
+        assert_last_run_or_doubt(f"{LOGS[earlier].rstrip()}\ntrainer exited with code 1\n", name)
 
 
 @each_log

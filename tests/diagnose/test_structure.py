@@ -35,6 +35,13 @@ def cancelled(day):
     return f"slurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2026-{day}T10:00:00 ***\n"
 
 
+def logged(day, message):
+    return f"2026-{day} 10:00:00,000 INFO {message}\n" * 3
+
+
+OPENING = "Job 7 on the queue\nTaking the first GPU\nReading the prompts\n"
+CHATTER = "".join(f"Found a folder of clips, number {n}\n" for n in range(12))
+NO_INTERFACE = "a:7:7 [0] bootstrap.cc:5 NCCL WARN Bootstrap : no socket interface found\n"
 BUG = traceback("KeyError: 'image'")
 STORIES = {
     "a failed run, then a sound one": (traceback(OOM) + STEPS, "none"),
@@ -107,6 +114,78 @@ STORIES = {
         "a.py:1: UserWarning: CUDA initialization: The NVIDIA driver on your system is too old\n" + BUG,
         "application",
     ),
+    "a failed run, then its first lines again and an answer": (
+        OPENING + BUG + OPENING + "The tide is high at noon.\nReturn code=0\n",
+        "none",
+    ),
+    "a run that is cut off, then its first lines again": (OPENING + STEPS + OPENING, "unknown"),
+    "a run that is cut off, then one that hangs as it starts": (STEPS + STARTING, "unknown"),
+    "a job on the CPU that prepares its data, and then begins": (
+        "Using device: cpu\n" + STEPS + "wandb: Currently logged in\n" + STEPS,
+        "gpu-runtime",
+    ),
+    "a failed run, and its standard output after its errors": (
+        STEPS + traceback(OOM) + REPORT + STARTING * 3 + CHATTER,
+        "gpu-oom",
+    ),
+    "a failed run, and a scheduler's epilogue": (
+        traceback(OOM) + CHATTER + "Charge: 12.345\nLoad factor: 87.5%\nIdle: 3.25%\nJob finished\n",
+        "gpu-oom",
+    ),
+    "a failed run, then much talk and figures": (
+        BUG + CHATTER + "1  2.359  0.404\n2  2.330  0.818\n",
+        "none",
+    ),
+    "a failed run, then much talk and an unknown error": (
+        BUG + CHATTER + traceback("RuntimeError: NCCL error in: a.cpp", LIBRARY + "torch/c.py"),
+        "unknown",
+    ),
+    "two nodes' logs, of which the second talks and waits": (
+        BANNER
+        + traceback(OOM)
+        + REPORT
+        + CHATTER
+        + traceback(f"RuntimeError: {TIMEOUT}", LIBRARY + "torch/c.py"),
+        "gpu-oom",
+    ),
+    "two nodes' logs, which open alike": (OPENING + traceback(OOM) + OPENING + TIMEOUT, "gpu-oom"),
+    "an error that is cut off, then a start and another failure": (
+        NO_INTERFACE + STARTING + traceback(OOM),
+        "gpu-oom",
+    ),
+    "a failed run, then another script that is killed": (
+        traceback(OOM) + "run.sh: line 3:  8 Killed  python3 other.py\n",
+        "host-oom",
+    ),
+    "a failed run, whose own script is killed": (
+        traceback(OOM) + "run.sh: line 3:  8 Killed  python3 train.py\n",
+        "gpu-oom",
+    ),
+    "a server that was stopped, then a job that times out": (
+        SERVING + "INFO:     Shutting down\nINFO:     Application shutdown complete.\n" + CHATTER + TIMEOUT,
+        "unknown",
+    ),
+    "a run on the CPU, then another logger's run days later": (
+        logged("03-01", "Using device: cpu") + "INFO 03-09 10:00:00 reading the clips\n" * 3 + STEPS,
+        "none",
+    ),
+    "a run on the CPU that takes days": (
+        logged("03-01", "Using device: cpu") + logged("03-09", "reading the clips") + STEPS,
+        "gpu-runtime",
+    ),
+    "a run on the CPU, then one from before it began": (
+        logged("03-09", "Using device: cpu") + logged("03-01", "reading the clips") + STEPS,
+        "none",
+    ),
+    "a failed run, and a date that is no logger's": (
+        node(1, traceback(OOM)) + "Image built on 2025-01-05 08:00:00\n",
+        "gpu-oom",
+    ),
+    "an alarming line, then results": (
+        "ERROR could not parse a reply\n" + CHATTER + "precision: 0.8125\nrecall: 0.7431\n",
+        "none",
+    ),
+    "an alarming line, then a script's last words": ("ERROR could not parse a reply\nAll done\n", "unknown"),
     "settings are not progress": ("Namespace(min_acc=0.5, loss=1.0, seed=None, lr=0.1)\n", "unknown"),
     "loading is not progress": ("Loading weights: 100%|##| 4/4 [00:05<00:00, 1.31it/s]\n", "unknown"),
     "work that ends in an error": (STEPS + "writer: could not flush the queue\n", "unknown"),
@@ -154,6 +233,18 @@ def test_a_last_run_with_no_outcome_points_at_the_one_before():
     assert "earlier run in it failed at line 6" in result.summary
 
 
+def test_what_may_be_another_run_is_never_certain():
+    failed = traceback(OOM) + REPORT
+    assert diagnose_text(failed).confidence == "certain"
+    result = diagnose_text(failed + TIMEOUT)
+    assert (result.cause, result.confidence) == ("gpu-oom", "likely")
+    assert "several runs. If one starts after line 8," in result.summary
+
+
+def test_a_timeout_before_the_launchers_report_is_no_other_run():
+    assert diagnose_text(BANNER + traceback(OOM) + TIMEOUT + REPORT).confidence == "certain"
+
+
 def test_a_remedy_in_the_message_is_repeated():
     message = "RuntimeError: The weights are tied.\nPlease pass `safe_serialization=False` to save them."
     steps = diagnose_text(traceback(message, LIBRARY + "x/save.py")).next_steps
@@ -174,6 +265,15 @@ def test_a_server_is_not_told_to_accumulate_gradients():
         ("Processed {0}/900 videos", "none"),
         ("{0}                 12.5{0}                 900.{0}5".ljust(86), "none"),
         ("Training:   0%|          | {0}/15625 [34:38<288:57:10, 66.71s/it]", "none"),
+        ("Processing batch {0}/900", "none"),
+        ("1.92238139{0}", "none"),
+        ("kill_rate=5{0}.3%", "none"),
+        ("Answer: it is {0}", "none"),
+        ("The index is complete", "none"),
+        ("Download complete", "unknown"),
+        ("dropout: 0.{0}5", "unknown"),
+        ("momentum: 0.999", "unknown"),
+        ("Free memory: 23.4{0} GiB", "unknown"),
         ("Waiting for the server, {0}/60", "unknown"),
         ("Loaded shard {0}/9", "unknown"),
         ("2026-01-02 10:00:0{0} INFO version 2.1", "unknown"),

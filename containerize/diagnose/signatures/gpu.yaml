@@ -83,7 +83,7 @@ problems:
       - {weight: warning, lasting: true, text: ["failed call to cuInit", "/proc/driver/nvidia/version does not exist"], source: "tensorflow/tensorflow"}
       - {weight: warning, text: ["Can't initialize NVML"], source: "pytorch/pytorch torch/cuda/__init__.py"}
       - {weight: warning, text: ["cuda.is_available()", "cuda available"], after: "\\W{1,6}False", source: "programs that print torch.cuda.is_available()"}
-      - {weight: warning, text: ["Could not find any nv files on this host", "Could not find any nv libraries on this host"], lasting: true, source: "Apptainer, --nv (from memory)"}
+      - {weight: warning, text: ["Could not find any nv files on this host", "Could not find any nv libraries on this host"], lasting: true, without: gpu-in-use, source: "Apptainer, --nv (from memory)"}
       - {weight: likely, text: "CUDA driver version is insufficient for CUDA runtime version", needs: no-driver, source: "CUDA, cudaGetErrorString"}
       - {weight: likely, text: "CUDA driver initialization failed, you might not have a CUDA gpu", source: "pytorch/pytorch (from memory)"}
       - {weight: likely, text: ["Error: ", "Exception: "], before: "(?-i:[A-Z]\\w+)", after: ".{0,200}(GPU|cuda\\b|by zero|'Half'|bf16|fp16)", unless: "libcuda", needs: no-gpu, source: "programs that find no GPU"}

@@ -118,6 +118,7 @@ problems:
     signs:
       - {weight: suspect, text: "connect to ", before: "(socket\\w+:?|Net :|WARN) ", after: "\\S+\\d> ?(failed|returned)", without: sigkill, source: "NVIDIA/nccl src/misc/socket.cc"}
       - {weight: suspect, text: ["socketPollConnect", "socketStartConnect"], after: ".{0,120}(returned|exceeded|failed)", cleared_by: connected, without: sigkill, source: "NVIDIA/nccl src/misc/socket.cc (from a report)"}
+      - {weight: suspect, text: "Socket creation failed : Address family not supported", source: "NVIDIA/nccl, with no usable interface (from a report)"}
       - {weight: suspect, text: "Call to connect ", after: "failed|returned|timeout", cleared_by: connected, without: sigkill, source: "NVIDIA/nccl src/include/socket.h, up to 2.11 (from memory)"}
       - {weight: suspect, text: ["connectFullMesh failed"], without: sigkill, source: "pytorch/pytorch"}
       - {weight: suspect, text: "gloo/transport/tcp/", after: "\\S+ (connect |timed out connecting|Connect timeout)", without: sigkill, source: "pytorch/gloo gloo/transport/tcp/pair.cc"}

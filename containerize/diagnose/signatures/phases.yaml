@@ -20,7 +20,7 @@ facts:
     - text: ["docker run ", "docker start ", "docker compose up", "docker-compose up", "podman run ", "singularity ", "apptainer ", "srun ", "torchrun ", "deepspeed ", "accelerate launch", "mpirun ", "vllm serve", "python ", "python3 ", "bash ", "sh "]
       before: "(^|[\\w\\])~] ?)[$#] (sudo )?|^\\++ "
       unless: "nvidia-smi|\\bdf\\b|ulimit|python3? -(c|m pip)|collect_env"
-    - {text: ["Loading requirement: ", "The following have been reloaded", "Lmod is automatically replacing"]}  # a batch script's `module load`
+    - {text: ["Loading requirement: ", "The following have been reloaded", "Lmod is automatically replacing", "Lmod has detected"]}  # a batch script's `module load`
   start-up:  # printed by each process as it starts
     - {text: ["Setting ds_accelerator to", "Automatically detected platform", "Initializing a V1 LLM engine", "Initializing an LLM engine", "Started server process"]}
     - {text: ["This TensorFlow binary is optimized", "oneDNN custom operations are on", "Successfully opened dynamic library", "Creating TensorFlow device", "Created TensorFlow device"]}
@@ -30,6 +30,9 @@ facts:
     - {text: ["NCCL INFO Bootstrap", "NCCL INFO cudaDriverVersion", "distributed init (rank", "peer ranks. Expected number of connected"]}
     - {text: ["loading configuration file", "Process rank: ", "***** Running training", "MCW rank ", "Using device: ", "Initializing distributed: "]}
     - {text: "NCCL version ", before: "^\\s*|\\d: "}
+  begins:  # the part of start-up that a job has behind it once it works
+    - {text: ["NCCL INFO Bootstrap", "NCCL INFO cudaDriverVersion", "distributed init (rank", "WORLD INFO DICT", "Process rank: ", "wandb: Currently logged in"]}
+    - {text: ["Initializing a V1 LLM engine", "Initializing an LLM engine", "Started server process"]}
   several-ranks:  # so a process that dies may leave others running
     - {text: ["Setting OMP_NUM_THREADS environment variable for each process", "WORLD INFO DICT", "were not passed to `accelerate launch`", "MCW rank ", "NCCL INFO Bootstrap", "distributed init (rank", "Initializing distributed: "]}
     - {text: "cmd = ", before: "runner\\.py:\\d+:main\\] "}
@@ -48,6 +51,7 @@ facts:
     - {text: "HTTP/1.1", after: "\\W{1,3}200\\b", unless_before: "(health|metrics|ping|ready)\\w* $"}
     - {text: ["step ", "epoch ", "iter ", "iteration "], before: "^|[\\s\\[]", after: "\\s*\\[?\\d+(/ *\\d+)?\\]?\\s*([|:,]|done|complete)", unless: "^\\w+ \\d+(/\\d+)?:\\s+0%|^step \\d+/\\d+ : [A-Z]+ "}
     - {text: ["step:", "epoch:", "iter:", "iteration:"], before: "(^|[\\s\\[(])(train |global_)?", after: " ?\\[?\\s*\\d+\\]?(\\s*[/\\[]|,? +(- |\\| )?\\w+[/:= ])|(?<=iteration:) \\d+$", unless_above: *settings-dump}
+    - {text: ["batch ", "episode ", "sample "], before: "^|[\\s\\[]", after: "[1-9]\\d* ?(/|of) ?\\d+", unless_before: "load|skip|error|fail|warm|captur"}
     - {text: "POST /", after: "\\S+ [\\d.]* ?200\\b"}
     - {text: "[GIN] ", after: ".{0,30}\\| 200 \\|.*POST"}
     - {text: ["tokens per second", "samples per second", "TFLOP/s", "tok/s"], before: "[1-9][\\d.]* ?"}
@@ -55,11 +59,12 @@ facts:
     - {text: "tensor(", after: "[\\[\\s]*-?\\d"}
     - {text: ["device='cuda:", "Generated text"]}
   result:  # what a short job prints in place of progress. A script may print it after a failure too.
-    - {text: ["Total time", "Elapsed time", "Time taken", "Time elapsed", "Execution time", "Inference time", "Results saved", "Saved to", "Written to", "wandb: Run summary", "time total: "]}
+    - {text: ["Total time", "Elapsed time", "Time taken", "Time elapsed", "Execution time", "Inference time", "Results saved", "Saved to", "Written to", "wandb: Run summary", "wandb: Run history", "time total: "], unless: "^written to STDERR"}
     - {text: ["Done", "Finished", "Success"], before: "^\\s*|[\\]|:Z-] *", after: "(?:[.!]|\\s*$)"}
     - {text: "PASS", before: "^|[\\s:]", after: "(?<=(?-i:PASS))(ED)?\\b"}
   serving:
     - {text: ["Application startup complete", "Uvicorn running on", "server is listening on", "Started GRPCInferenceService", "Started HTTPService", "The server is fired up and ready", "Running on local URL"]}
+    - {text: ["all slots are idle", "To see the GUI go to", "* Running on http", "Model server started", "You can now view your Streamlit app"]}  # llama.cpp, ComfyUI, Flask and TorchServe
     - {text: "Listening on ", after: "\\S+ \\(version \\d"}
   finished:
     - {text: ["training ", "job ", "run ", "evaluation ", "inference "], before: "^|[\\s\\]:]", after: "(has |is )?(finished|completed?|done|succeeded)\\b", unless: "error|fail|code [1-9]"}
@@ -67,15 +72,16 @@ facts:
     - {text: ["Training took ", "Training time "], after: "\\d"}
     - {text: "Processed prompts: 100%"}
     - {text: "succeeded", before: "Job '\\S+' "}
-    - {text: ["exited with code", "exit code", "exit status"], after: ":?\\s+0\\b"}
+    - {text: ["exited with code", "exit code", "exit status", "return code"], after: "[:=\\s]+0\\b"}
     - {text: ["Result = PASS", "Test PASSED", "completed successfully", "finished successfully", "Out of bounds values : 0 OK"]}
     - {text: " passed", before: "= \\d+", after: "(, \\d+ (warnings?|skipped))* in "}
   shutdown:  # a server begins to stop, because it was told to or because its engine died
     - {text: ["Shutting down FastAPI HTTP server", "shutdown triggered", "trigger received signal", "Gracefully exiting", "Exiting Triton Server", "Signal (15) received", "Signal (2) received"]}
     - {text: "Shutting down", before: "INFO: +", after: "\\s*$"}
   ended:  # the launcher, the shell or the scheduler reports that the whole job is over
-    - {text: ["traceback : ", "error_file: ", "exits with return code", "Primary job terminated normally", "noticed that process rank", "detected that one or more processes exited"]}
+    - {text: ["traceback : ", "error_file: ", "exits with return code", "noticed that process rank", "detected that one or more processes exited"]}
     - {text: "signal ", after: "\\d+ \\(", above: "noticed that process rank.{0,120}\\son\\s+$"}
+    - {text: "terminated normally", before: "Primary job +"}
     - {text: "CANCELLED AT ", before: "\\*\\*\\* JOB \\S+ ON \\S+ "}
     - {text: "exited with code ", after: "[1-9]\\d*\\s*($|\\(restarting)"}
     - {text: ["Engine core initialization failed. See", "Engine process failed to start. See"], before: "Error: "}
@@ -89,7 +95,7 @@ facts:
   none-left:  # mpirun passes on the output of every node, and prints this last
     - {text: ["noticed that process rank", "detected that one or more processes exited"]}
   died:  # one process is dying of an error, although no traceback shows that
-    - {text: ["HYDRA_FULL_ERROR=1 for a complete stack trace", "[SignalInfo: *** SIG"]}  # Hydra and Paddle
+    - {text: ["HYDRA_FULL_ERROR=1 for a complete stack trace", "[SignalInfo: *** SIG", "Test NCCL failure", "FAILED (errors=", "FAILED (failures="]}  # Hydra, Paddle, nccl-tests and unittest
   refused:  # the engine did not start the container, or a launcher or an interpreter did not start the program
     - {text: ["has detected an attempt to run as root", "There are not enough slots available in the system"]}
     - {text: ["Error while finding module specification", "can't open file '", "No module named "], before: "python[\\d.]*: "}

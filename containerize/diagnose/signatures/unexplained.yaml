@@ -66,7 +66,7 @@ problems:
       - Run again with PYTHONFAULTHANDLER=1, NCCL_DEBUG=INFO and CUDA_LAUNCH_BLOCKING=1, and on one GPU, to see where.
       - Check `dmesg -T` on the host for an Xid, and `df -h /dev/shm` in the container.
     signs:
-      - {weight: symptom, text: ["Segmentation fault", "Floating point exception", "double free or corruption"], source: glibc}
+      - {weight: symptom, text: ["Segmentation fault", "Floating point exception", "double free or corruption"], unless: "^floating point exception trap", source: glibc}
       - {weight: symptom, text: ["exitcode", "return code", "exit code", "with code"], after: "\\s*[:=]?\\s*\\(?(-11|139)\\b", source: "torchrun, DeepSpeed and the engines"}
       - {weight: symptom, text: "SIGSEGV", before: "signal (11 )?\\(?|Signals\\.|\\*\\*\\* ", source: "pytorch/pytorch"}
       - {weight: symptom, text: ["CUDA error: ", "cuda runtime error", "cuDNN error: ", "Cuda failure ", "invalid device context"], source: "PyTorch and NCCL, passing on CUDA's errors (partly from memory)"}
@@ -89,7 +89,7 @@ problems:
       - Run the same command on one GPU, and outside the container if you can. The same error there clears the container.
       - Search the issues of the library that raised it for this message.
     signs:
-      - {weight: hint, text: ["Check failed: ", "GGML_ASSERT", "panicked at", "Assertion `", "Assertion failed", "LLVM ERROR"], source: "glog, ggml, Rust, glibc and LLVM (partly from memory)"}
+      - {weight: hint, text: ["Check failed: ", "GGML_ASSERT", "panicked at", "Assertion `", "Assertion failed", "LLVM ERROR", "Lmod has detected the following error"], source: "glog, ggml, Rust, glibc, LLVM and Lmod (partly from memory)"}
       - {weight: noise, text: ["error", "fatal", "failed"], before: "^|[\\s\\[:|=]", after: "(?:(?<=(?-i:ERROR|FATAL|Error|Fatal))|(?<=(?-i:FAILED)))(:|\\]|\\s|$)", unless: "^error\\W{0,3}(rate|[\\d.e-]+\\s*($|[,|%]))", unless_above: "(WARN|INFO|DEBUG)[^\\n]{0,200}$|\\w $", source: "any logger"}
       - {weight: noise, text: ["Error: ", "Exception: "], before: "(?-i:[a-z])", unless_above: "(WARN|Warning|INFO|DEBUG)[^\\n]{0,200}$", source: CPython}
       - {weight: noise, in_error: true, text: ["error: ", "fatal: ", "failed to ", "unable to ", "could not ", "cannot ", "can't ", "failed: ", "failed with "], before: "^\\s*|[|\\]:] +", source: any program}
@@ -133,5 +133,6 @@ facts:
     - {text: "false", before: "^|[\\s:\"]", above: "\\.OOMKilled ?\\}\\}[^\\n]{0,100}\\s.{0,120}$"}
   shell-saw-the-kill:
     - {text: "Killed", before: "^\\s*|line \\d+: +\\d+ |[\\]|:Z] ?", after: "(?<=(?-i:Killed))(\\s*$|\\s+(python|torchrun|deepspeed|accelerate|\\S*[/=]))", unless_above: "(task|signal)[^\\n]{0,12}$"}
+    - {text: "Killed", before: "line \\d+: +\\d+ "}
   waits-for-peers:
     - {text: ["Init COMPLETE", "Connected all rings", "via P2P/", "init_process_group", "_rendezvous", "in barrier", "in all_reduce", "in _verify_param_shape", "in synchronize"]}
