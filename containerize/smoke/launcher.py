@@ -15,7 +15,8 @@ from containerize.smoke.probe.launch import HOROVOD_LAUNCHER
 from containerize.syntax.shell.wrappers import is_python
 
 _ACTIVATION = re.compile(
-    r"(?:activate|(?:conda|mamba) run.*? (?:-n|--name|-p|--prefix))[ =]+([\w./-]+)|(\S+)/bin/activate"
+    r"(?:activate|(?:conda|mamba) run.{0,500}? (?:-n|--name|-p|--prefix))[ =]+([\w./-]+)"
+    r"|(?<!\S)(\S+)/bin/activate"
 )
 # Options that say what kind of program follows, that restart it, or that send its output elsewhere.
 _OF_THE_PROGRAM = re.compile(

@@ -42,6 +42,17 @@ def test_the_samples_reach_each_reader_of_host_files():
     assert modules - called == set()
 
 
+ONCE_SLOW = {
+    "a long word in a command": ("smoke-plan", f"docker run --gpus 2 i torchrun t.py {'x' * 60_000}"),
+}
+
+
+@pytest.mark.parametrize("case", ONCE_SLOW)
+def test_an_input_that_was_slow(case):
+    name, text = ONCE_SLOW[case]
+    assert fuzz.fault_of(BY_NAME[name], text) is None
+
+
 def spin(text):
     while True:
         pass
