@@ -18,7 +18,7 @@ from containerize.syntax.patterns import pattern
 from containerize.syntax.shell.command import Command
 
 _INSTALLS_CUDA = pattern(
-    r"whl/cu\d|\+cu1\d\d|\b(onnxruntime|tensorflow|paddlepaddle)-gpu|cupy-cuda|jax\[cuda"
+    r"whl/cu\d|\+cu1\d\d|\b(onnxruntime|tensorflow|paddlepaddle)-gpu|cupy-cuda|jax\[cuda|flash.attn"
 )
 _BRANCHES = pattern(r"\b(if|case) ")
 _OVERRIDE_FILE = pattern(r"(?i).*(gpu|nvidia|cuda|override).*\.ya?ml")

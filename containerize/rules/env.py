@@ -167,6 +167,8 @@ def not_exported(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -
 
 @rule("env-debug-leftover")
 def debug_leftovers(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
+    if re.search(r"(?i)(?<![a-z])(debug|tests?)(?![a-z])", resolved.workload.name):
+        return  # there they are meant
     leftovers = {name: leftover for name, leftover in _LEFTOVERS.items() if name in resolved.launch.env}
     level = known_variable(resolved, "NCCL_DEBUG")
     if level and level.text.upper() == "INFO":

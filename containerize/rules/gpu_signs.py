@@ -7,8 +7,10 @@ from itertools import pairwise
 
 from containerize.knowledge.chores import TRAINING
 from containerize.knowledge.image_names import (
+    is_base_for_work,
     is_gpu_variant,
     is_plain_system,
+    is_published,
     names_gpu_variant,
     repository,
     serves_without_nccl,
@@ -90,7 +92,7 @@ def _in_settings(resolved: ResolvedWorkload) -> Label | None:
 
 def _in_introduction(resolved: ResolvedWorkload) -> Label | None:
     workload = resolved.workload
-    if not workload.span or not workload.platform.is_started_alone or not _gpu_software(resolved):
+    if not workload.span or not workload.platform.is_started_alone or not _may_have_gpu_software(resolved):
         return None
     claim = claim_of_gpus(workload.span.in_file)
     return Label(claim, "it is said to use one") if claim else None
@@ -158,3 +160,12 @@ def _gpu_software(resolved: ResolvedWorkload) -> Span | None:
     image = resolved.workload.image
     server = image.span if image and serves_without_nccl(image.text) else None
     return _gpu_variant(resolved) or cuda_software(resolved) or server
+
+
+def _may_have_gpu_software(resolved: ResolvedWorkload) -> bool:
+    """PyTorch's usual wheels bring CUDA into any image with Python."""
+    if base := resolved.evidence.base_image:
+        is_open = not is_published(base.text) or is_base_for_work(base.text)
+    else:
+        is_open = not is_published(resolved.workload.image_name or "")
+    return is_open or _gpu_software(resolved) is not None

@@ -44,7 +44,16 @@ def _does_a_chore(resolved: ResolvedWorkload) -> bool:
 
 def takes_any_work(resolved: ResolvedWorkload) -> bool:
     """Whether it leaves the work to its image, to a person or to the project's tests."""
+    if resolved.in_documentation and _only_shows_the_image(resolved):
+        return False
     return _is_worked_in(resolved) or _runs_own_command(resolved.workload) or _runs_tests_in_ci(resolved)
+
+
+def _only_shows_the_image(resolved: ResolvedWorkload) -> bool:
+    """With no files, ports or settings, a page's shell is there to look around in."""
+    workload = resolved.workload
+    is_bare = not (workload.mounts or workload.ports or workload.env) and workload.shm.kind == "default"
+    return is_bare and (resolved.launch.kind == "shell" or not resolved.launch.argv)
 
 
 def _is_worked_in(resolved: ResolvedWorkload) -> bool:

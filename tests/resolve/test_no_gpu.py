@@ -178,3 +178,43 @@ def test_driver_capabilities(tmp_path, capabilities, rest, is_reported):
 def test_another_accelerator_through_the_sdk(tmp_path, devices, expected):
     call = f"client.containers.run('vllm/vllm-openai', '--model m', devices=['{devices}'])"
     assert said(tmp_path, {"start.py": f"import docker\n{call}"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("commands", "expected"),
+    [
+        (f"docker run -it {NGC} bash", []),
+        (f"docker run -it -v /data:/data {NGC} bash", NO_GPU),
+        ("docker create vllm/vllm-openai  # then restart", []),
+        ("docker create --name a vllm/vllm-openai\ndocker start a", NO_GPU),
+    ],
+)
+def test_a_page_that_only_looks_into_an_image(tmp_path, commands, expected):
+    assert said(tmp_path, {"README.md": f"```sh\n{commands}\n```\n"}) == expected
+
+
+@pytest.mark.parametrize(("image", "expected"), [("a/kelp", NO_GPU), ("redis", [])])
+def test_a_page_that_promises_a_gpu(tmp_path, image, expected):
+    page = f"To run on a GPU:\n```sh\ndocker run {image}\n```\n"
+    assert said(tmp_path, {"README.md": page, "app.py": ""}) == expected
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "shm_size: ${templateOption:size}",
+        "deploy: {resources: {reservations: {generic_resources: "
+        "[discrete_resource_spec: {kind: gpu, value: 0}]}}}",
+    ],
+)
+def test_services_whose_gpus_come_from_elsewhere(tmp_path, settings):
+    compose = service(f"image: a/kelp:gpu\n    {settings}")
+    assert "warning no-gpu" not in said(tmp_path, {"compose.yaml": compose})
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("unit-tests", []), ("latest", ["warning env-debug-leftover"])]
+)
+def test_debugging_settings_are_meant_in_tests(tmp_path, name, expected):
+    script = f"docker run --name {name} --gpus 1 -e CUDA_LAUNCH_BLOCKING=1 a/b"
+    assert said(tmp_path, {"run.sh": script}) == expected

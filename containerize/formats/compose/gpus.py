@@ -36,7 +36,9 @@ def read_requests(settings: ServiceSettings, faults: list[Fault]) -> list[Gpus]:
     for node, layer in settings.items(*RESERVATIONS, "generic_resources"):
         resource = node["discrete_resource_spec"]
         if "gpu" in (resource["kind"].text or "").lower():
-            requests.append(Gpus(parse_int(settings.word(resource["value"], layer).text), span=node.span))
+            # Swarm's users write 0 to share a GPU that the node's default runtime hands out.
+            number = parse_int(settings.word(resource["value"], layer).text) or None
+            requests.append(Gpus(number, span=node.span))
     for node, layer in settings.items(*RESERVATIONS, "devices"):
         requests += filter(None, [_request(settings, node, layer, faults, needs_capabilities=True)])
     for node, _ in settings.nodes(*RESERVATIONS, "devices"):

@@ -89,7 +89,9 @@ def _read_service(service: ComposeService, workspace: Workspace) -> Workload:
     inline_files = _inline_configs(settings)
     settings.unset.clear()  # only variables in the settings below are worth a note
     # Without an image this is a fragment, to be merged into a file that we were not given.
-    partial = service.incomplete or not (image or build)
+    is_a_fragment = service.incomplete or not (image or build)
+    # The tool that fills in a dev container's template may add to it.
+    partial = is_a_fragment or any("${templateOption:" in layer.node.span.text for layer in service.layers)
     requests = read_requests(settings, faults)
     runtime = settings.last("runtime")
     gpus = daemon.granted_gpus(requests, devices, runtime, env)

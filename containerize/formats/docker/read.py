@@ -32,6 +32,7 @@ from containerize.workspace import Workspace
 
 _MOST_LOOKED_BACK = 20
 _RUN = pattern(r"(?:docker|podman)\s+run\b")
+_START = pattern(r"(?i)(docker|podman|nerdctl|container)\W* start\b")
 _STOP = pattern(r"(docker|podman) (container )?(rm|stop|kill|wait)\b")
 _TUNING_NAME = pattern(r"(\$\{?)?\b((?:TORCH_)?NCCL_\w+)")
 
@@ -131,7 +132,8 @@ def _spec(source: Source, script: Script, workspace: Workspace, repairs: list[Sp
             broken_continuation(run, breaks),
             _not_passed(run, workload, unread),
         )
-        if run.client[-1].text == "create" and not workload.gpus.granted and "start" not in source.text:
+        is_never_started = run.client[-1].text == "create" and not _START.search(source.text)
+        if is_never_started and not workload.gpus.granted:
             workload = workload._replace(gpus=Gpus(None))  # it is made only to copy files out of it
         name = workload.name
         copies[name] += 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import itertools
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Literal
@@ -273,3 +274,12 @@ def unknown_value(name: str, language: Language = "shell") -> str:
     word = re.sub(r"\W+", "_", name, flags=re.A).strip("_")[:60] or "value"
     # Braces would end a YAML flow mapping.
     return "${{" + word + "}}" if language == "shell" else f"$({word.upper()})"
+
+
+def folder_above(source: Source, names: tuple[str, ...]) -> str:
+    """The parent of the nearest folder that has one of these names, or else the file's own folder."""
+    parts = source.folder.split(os.sep)
+    for index in reversed(range(len(parts))):
+        if parts[index].lower() in names:
+            return os.sep.join(parts[:index])
+    return source.folder

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Iterator
 
 from containerize.formats.candidate import Candidate, is_dockerfile
 from containerize.formats.hosts.blocks import ENGINE, Block, markdown_blocks, rst_blocks
-from containerize.formats.hosts.fragment import Extract, FragmentBuilder, lines_of, unknown_value, whole
+from containerize.formats.hosts.fragment import (
+    Extract,
+    FragmentBuilder,
+    folder_above,
+    lines_of,
+    unknown_value,
+    whole,
+)
 from containerize.formats.hosts.page_yaml import as_spec
 from containerize.model.source import Source, Span
 from containerize.syntax.patterns import pattern
@@ -45,7 +51,8 @@ _JSON_ESCAPE = pattern(r'\\(?:u[0-9a-cA-C][0-9a-fA-F]{3}|["\\/nrt])')
 def extract(candidate: Candidate) -> Extract:
     """The shell blocks are one script, since a page sets variables and builds images before it uses them."""
     source = candidate.source
-    folder = _folder_of_reader(source)
+    # A page under docs/ is written for someone who stands in the folder above.
+    folder = folder_above(source, _DOCS_FOLDERS)
     script = FragmentBuilder(source, folder=folder)
     documents = []
     for block in _blocks(candidate):
@@ -93,15 +100,6 @@ def _comments_of(dockerfile: Source) -> Source:
         for line in lines_of(whole(dockerfile))
     )
     return comments.build()
-
-
-def _folder_of_reader(source: Source) -> str:
-    """A page under docs/ is written for someone who stands in the folder above."""
-    parts = source.folder.split(os.sep)
-    for index in reversed(range(len(parts))):
-        if parts[index].lower() in _DOCS_FOLDERS:
-            return os.sep.join(parts[:index])
-    return source.folder
 
 
 def _copy_commands(script: FragmentBuilder, block: Block) -> None:

@@ -5,7 +5,6 @@ Each job becomes one script, so that a step can use the image that an earlier on
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from collections import ChainMap
@@ -17,7 +16,13 @@ from containerize.formats.candidate import Candidate
 from containerize.formats.hosts import container_steps
 from containerize.formats.hosts.ci_values import CI_MARKS, JobValues, Variables
 from containerize.formats.hosts.expressions import MARKS, filled_in
-from containerize.formats.hosts.fragment import Extract, Fragment, FragmentBuilder, unknown_value
+from containerize.formats.hosts.fragment import (
+    Extract,
+    Fragment,
+    FragmentBuilder,
+    folder_above,
+    unknown_value,
+)
 from containerize.formats.hosts.scalars import value_of, without
 from containerize.knowledge.image_names import CUDA_IMAGE
 from containerize.model.source import Source, Span, Splice, Word
@@ -44,7 +49,7 @@ _LINE_BREAK_OR_MARK = pattern(r"\$\{\{.{0,500}?\}\}|\$\([\w.]+\)|\n", re.S)
 def extract(candidate: Candidate) -> Extract:
     used: set[Node] = set()
     fragments: list[Fragment] = []
-    folder = _repository_of(candidate.source)
+    folder = folder_above(candidate.source, _CI_FOLDERS)
     for document in candidate.documents:
         jobs = [
             _Job(name, node, document=document, folder=folder, used=used) for name, node in _jobs(document)
@@ -62,14 +67,6 @@ def extract(candidate: Candidate) -> Extract:
 
 def _azure_containers(document: Node) -> dict[str, Node]:
     return {item["container"].text or "": item for item in document.at("resources", "containers").items}
-
-
-def _repository_of(source: Source) -> str:
-    parts = source.folder.split(os.sep)
-    for index in reversed(range(len(parts))):
-        if parts[index] in _CI_FOLDERS:
-            return os.sep.join(parts[:index])
-    return source.folder
 
 
 def _jobs(document: Node) -> Iterator[tuple[str, Node]]:
