@@ -37,9 +37,9 @@ _CHORE_IN_PROSE = pattern(
     r"(?i)\bexport(ing)?( (the|to|an?|and|your)\b|\w*\.py)|\bconver(t|sion)|2onnx|trtexec|sphinx"
     r"|\b(build|generat)\w* (the )?doc(s|umentation)\b"
 )
-_WORK_IN_PROSE = pattern(
-    r"(?i)(?<![a-z])(pre-?)?train(?!ed)|fine.?tun|multi.gpu|distributed|torchrun|mpirun|mpiexec|num.workers"
-)
+_RANKS = r"multi.gpu|multiple gpus|several gpus|horovod|torchrun|mpirun|mpiexec|nccl"
+RANKS_IN_PROSE = pattern(rf"(?i){_RANKS}")
+WORK_IN_PROSE = pattern(rf"(?i)(?<![a-z])(pre-?)?train(?!ed)|fine.?tun|distributed|num.workers|{_RANKS}")
 
 
 def is_tool(word: Word) -> bool:
@@ -72,11 +72,6 @@ def is_chore(argv: Sequence[Word]) -> bool:
     return names_a_chore(" ".join(names))
 
 
-def page_shows_work(place: Span) -> bool:
-    """Whether the page that holds a command speaks anywhere of training, or of several GPUs."""
-    return bool(_WORK_IN_PROSE.search(place.source.text))
-
-
 def page_shows_only_chores(place: Span) -> bool:
     """Whether the section around a command is about a chore, and nothing from there on is about training."""
     text = place.source.text
@@ -86,4 +81,4 @@ def page_shows_only_chores(place: Span) -> bool:
     end = below.start() if below else place.end + _SECTION_CHARS
     if not _CHORE_IN_PROSE.search(text, start, end):
         return False
-    return not _WORK_IN_PROSE.search(text, start)
+    return not WORK_IN_PROSE.search(text, start)

@@ -24,8 +24,11 @@ Scope = Literal["training", "code", "tests", "engine"]
 _PACKAGE_FILES = ("pyproject.toml", "setup.py")
 _SETTINGS_FILES = (".yaml", ".yml", ".toml", ".gin")
 _PASSED_OVER = pattern(r"\..*|node_modules|site-packages|__pycache__|venv|env|third.?party|vendor|docs?")
-_TESTS = pattern(r"(^|/)(tests?|testing)/")
-_EXAMPLES = pattern(r"(^|/)(([\w-]+[_-])?examples?|benchmarks?|demos?|samples|contrib|tutorials|archived?)/")
+_TESTS = pattern(r"(^|/)(tests?|testing)/|_test\.py$")
+_EXAMPLES = pattern(
+    r"(^|/)(([\w-]+[_-])?examples?|benchmarks?|demos?|samples|contrib|tutorials|archived?|research|references"
+    r"|experimental)/"
+)
 _NAMED_FILE = pattern(r"[\w.-]+\.(?:py|sh|ipynb)\b")
 
 

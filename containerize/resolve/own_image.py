@@ -18,6 +18,7 @@ from containerize.resolve.project import IMAGE_FOLDER, Project
 from containerize.syntax.patterns import pattern
 
 _MOST_FILES = 100  # that are searched for builds in one folder
+_MOST_LEVELS = 4  # of folders, from a spec up to a Dockerfile that only its place links to it
 _SHORTEST_NAME = 3
 _MOST_NAME_PARTS = 12
 _MOST_PACKAGES = 5
@@ -63,7 +64,7 @@ def find_own_image(workload: Workload, project: Project, *, is_gpu_job: bool) ->
     own = _by_tag(image, builds, project) or _by_name(image, nearby, project)
     if own or not is_gpu_job:
         return own
-    return _by_command(workload, nearby, project) or _only_one(image, nearby)
+    return _by_command(workload, nearby, project) or _only_one(image, nearby, project)
 
 
 def why_not_found(workload: Workload, project: Project) -> Gap | None:
@@ -232,10 +233,13 @@ def _by_command(workload: Workload, nearby: list[OwnImage], project: Project) ->
     return _best_variant(workload.image or Word(""), providers)
 
 
-def _only_one(image: Word, nearby: list[OwnImage]) -> OwnImage | None:
+def _only_one(image: Word, nearby: list[OwnImage], project: Project) -> OwnImage | None:
     """A name with no registry and no owner cannot be pulled, and a placeholder stands for one's own."""
     is_placeholder = image.text.startswith(("$", "<")) and not image.known
     if "/" in image.text and not is_placeholder:
         return None
-    nearest = [own for own in nearby if own.build.context == nearby[0].build.context]
+    context = nearby[0].build.context
+    if context not in project.upwards(project.folder)[:_MOST_LEVELS]:
+        return None
+    nearest = [own for own in nearby if own.build.context == context]
     return _best_variant(image, nearest)

@@ -19,7 +19,7 @@ from containerize.syntax.patterns import pattern
 
 _FRAMEWORK = pattern(r"(?i)torch|tensorflow|jax|nccl|mpi|llm|sglang|triton")
 _SCRIPT_OR_LOGIN = pattern(r"python|\.py\b|sh\b|jupyter|sshd")
-_NEEDS_SHM_ONLY_FOR_NCCL = pattern(r"/nvidia/(tensorflow|jax):")  # they load data in threads
+_WITHOUT_TORCH = pattern(r"(nvidia|tensorflow)/(tensorflow|jax)(:|$)")  # they load data in threads
 _ONE_GPU_MACHINE = pattern(r"DGX.Spark|Jetson")
 _TITLE_CHARS = 1500
 _SEVERAL_DEVICES = pattern(r"CUDA_VISIBLE_DEVICES=\W?\d+,\d")
@@ -53,7 +53,8 @@ def _of_what_may_run(resolved: ResolvedWorkload) -> Need | None:
     if purpose.neighbour_has_shm(resolved):
         of_project = None
         guessed = guessed if resolved.visible_gpus else None
-    if resolved.launch.kind != "serve" and purpose.page_shows_no_work(resolved):
+    only_for_nccl = any(_WITHOUT_TORCH.search(image.text) for image in image_names(resolved))
+    if resolved.launch.kind != "serve" and purpose.page_shows_no_work(resolved, only_for_nccl=only_for_nccl):
         of_image = None
     return of_project or guessed or of_image
 
@@ -120,7 +121,8 @@ def _of_project(resolved: ResolvedWorkload) -> Need | None:
     survey = resolved.evidence.survey
     if not resolved.workload.gpus.granted:
         return None
-    if survey.loader and resolved.budget.batch_unknown:
+    may_have_torch = not _WITHOUT_TORCH.search(resolved.workload.image_name or "")
+    if survey.loader and resolved.budget.batch_unknown and may_have_torch:
         return Need(Label(survey.loader, f"the project's {_WORKERS}"), _FOR_BATCHES)
     if survey.ranks and _may_start_several_ranks(resolved):
         return Need(Label(survey.ranks, "the project's ranks talk through /dev/shm"), _FOR_RANKS)
@@ -131,7 +133,7 @@ def _of_image(resolved: ResolvedWorkload) -> Need | None:
     if not resolved.workload.gpus.granted or not resolved.workload.gpus.span:
         return None
     for image in image_names(resolved):
-        if _NEEDS_SHM_ONLY_FOR_NCCL.search(image.text) and not _may_start_several_ranks(resolved):
+        if _WITHOUT_TORCH.search(image.text) and not _may_start_several_ranks(resolved):
             continue
         trains = NVIDIA_TRAINING_IMAGE.search(image.text) and _is_worked_in(resolved)
         if trains or (NIM_IMAGE.search(image.text) and resolved.launch.kind == "serve"):
@@ -179,6 +181,8 @@ def _may_use_all(resolved: ResolvedWorkload) -> bool:
     program = resolved.evidence.program
     if program and not program.joins_group and not resolved.evidence.survey.ranks:
         return False  # it was read, and shows no way to a second GPU
+    if "DISPLAY" in resolved.workload.env and not looks_like_training(resolved):
+        return False  # it draws on the user's screen, as a simulator does
     has_a_reason = looks_like_training(resolved) or _names_a_framework(resolved)
     image_is_unknown = not resolved.trail.files  # so it may hold anything
     return (has_a_reason or image_is_unknown) and not resolved.evidence.survey.keeps_to_one_gpu

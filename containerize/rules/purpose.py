@@ -42,10 +42,15 @@ def _own_commands(workload: Workload) -> list[Command]:
     return [command for command in commands if command.words and is_busy(command)]
 
 
-def page_shows_no_work(resolved: ResolvedWorkload) -> bool:
+def page_shows_no_work(resolved: ResolvedWorkload, *, only_for_nccl: bool) -> bool:
     """A page may borrow a training image only for the libraries in it."""
     place = resolved.workload.span
-    return resolved.in_documentation and place is not None and not chores.page_shows_work(place.in_file)
+    if not resolved.in_documentation or place is None:
+        return False
+    text = place.in_file.source.text
+    if only_for_nccl:
+        return not resolved.visible_gpus and not chores.RANKS_IN_PROSE.search(text)
+    return not chores.WORK_IN_PROSE.search(text)
 
 
 def keeps_nccl_out_of_shm(resolved: ResolvedWorkload) -> bool:

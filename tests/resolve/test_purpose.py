@@ -122,3 +122,24 @@ def test_a_step_that_picks_several_gpus(tmp_path, devices, expected):
 def test_a_host_file_in_a_variable_spreads_the_ranks(tmp_path, hosts, expected):
     script = f"docker run --gpus 8 --network host {hosts} acme/kelp mpirun -np 8 ./solve"
     assert said(tmp_path, {"run.sh": script}) == [f"{expected} shm-too-small"]
+
+
+@pytest.mark.parametrize(("rest", "expected"), [("Train it.", []), ("Train it with Horovod.", SHM)])
+def test_tensorflows_image_does_not_run_the_projects_torch_loaders(tmp_path, rest, expected):
+    text = page("Set up", rest, image="nvcr.io/nvidia/tensorflow:25.01-tf2-py3")
+    assert said(tmp_path, {"README.md": text, "train.py": LOADS}) == expected
+
+
+@pytest.mark.parametrize(("option", "expected"), [("-e DISPLAY=:0", []), ("", SHM)])
+def test_all_gpus_for_a_program_with_windows(tmp_path, option, expected):
+    assert said(tmp_path, {"run.sh": f"docker run -it --gpus all {option} acme/kelp bash"}) == expected
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("a/b/c/d", []), ("a", SHM)])
+def test_a_dockerfile_far_above_the_spec_is_not_taken_for_its_image(tmp_path, folder, expected):
+    files = {
+        f"{folder}/run.sh": "docker run --gpus 1 other",
+        "Dockerfile": "FROM pytorch/pytorch\nCOPY . .\nCMD python train.py",
+        "train.py": LOADS,
+    }
+    assert said(tmp_path, files) == expected
