@@ -25,6 +25,7 @@ from typing import NamedTuple
 
 from benchmarks.timing import CONTAINERIZE, Row, print_rows
 from containerize.diagnose import diagnose_stream
+from containerize.model.diagnosis import Diagnosis
 from tests.diagnose.changes import HARMLESS, WIDTHS, WRAPS, wrapped
 
 TABLE = Path(__file__).with_name("public-logs.tsv")
@@ -99,23 +100,27 @@ def with_wrapped_lines(logs: Mapping[str, str]) -> Iterator[Changed]:
         yield name, f"wrapped at {width}, {style}", wrapped(logs[name], width, style)
 
 
-def cause_of(log: str) -> str:
-    return diagnose_stream(io.BytesIO(log.encode())).cause
+def diagnosis_of(log: str) -> Diagnosis:
+    return diagnose_stream(io.BytesIO(log.encode()))
 
 
 def unchanged(changed: Iterable[Changed], causes: Mapping[str, str]) -> str:
-    same = []
+    total = 0
+    misses = []
     for name, change, log in changed:
-        cause = cause_of(log)
-        same.append(cause == causes[name])
-        if not same[-1]:
-            print(f"{name}, {change}: {cause}, not {causes[name]}", file=sys.stderr)
-    return f"{sum(same)} of {len(same)}"
+        total += 1
+        result = diagnosis_of(log)
+        if result.cause != causes[name]:
+            misses.append(result)
+            print(f"{name}, {change}: {result.cause}, not {causes[name]}", file=sys.stderr)
+    same = f"{total - len(misses)} of {total}"
+    certain = sum(miss.confidence == "certain" for miss in misses)
+    return f"{same} ({certain} of the rest certain)" if misses else same
 
 
 def steadiness(clones: Path, rows: list[dict[str, str]]) -> list[Row]:
     logs = {name_of(row): as_text(read_log(clones, row)) for row in rows}
-    causes = {name: cause_of(log) for name, log in logs.items()}
+    causes = {name: diagnosis_of(log).cause for name, log in logs.items()}
     return [
         ("  same cause with an earlier run in front", unchanged(with_an_earlier_run(logs), causes), ""),
         ("    with a harmless line", unchanged(with_a_harmless_line(logs), causes), "all"),

@@ -88,12 +88,12 @@ def _starts_and_fails(sequel: Sequel) -> bool:
     if sequel.ending.topic in sequel.topics_after and not sequel.ending.sign.generic:
         return False
     dies = any(hit.fatal and not hit.sign.generic for hit in failures_in(sequel.after))
-    if dies and sequel.ordinary_lines() >= _A_WHOLE_START:
+    if is_launched_anew(sequel) or (dies and sequel.ordinary_lines() >= _A_WHOLE_START):
         return True
     failure = sequel.failure
     if failure is None or _is_chained(failure):
         return False
-    if sequel.reopening or is_launched_anew(sequel):
+    if sequel.reopening:
         return True
     starts = any(hit.topic == START_UP and hit.offset < failure.offset for hit in sequel.after)
     return starts and not sequel.has_other_ranks()
@@ -139,7 +139,8 @@ def _starts_and_ends(sequel: Sequel) -> bool:
 
 def _talks_on(sequel: Sequel) -> bool:
     """The last words of a script or a scheduler are ordinary too, but no work or death follows them."""
-    if sequel.ordinary_lines() < _MANY_LINES or _is_another_node(sequel):
+    starts = sequel.starts >= PLAIN_START
+    if _is_another_node(sequel) or not (starts or sequel.ordinary_lines() >= _MANY_LINES):
         return False
     if sequel.trouble is not None and any(map(is_ending, sequel.after)):
         return any(hit.fatal for hit in sequel.after)
@@ -149,7 +150,7 @@ def _talks_on(sequel: Sequel) -> bool:
     if any(hit.topic == OUTPUT and hit.offset > calm for hit in sequel.after):
         return True
     lines = [line.text for line in sequel.lines if line.offset > calm]
-    return ends_in_work(lines) if sequel.starts >= PLAIN_START else ends_in_a_series(lines)
+    return ends_in_work(lines) if starts else ends_in_a_series(lines)
 
 
 def _fails_anew(sequel: Sequel) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 
 from containerize.diagnose.catalog import ENDED, RANKS, REFUSED, SEVERAL_RANKS, START_UP
@@ -24,6 +25,8 @@ ONE_BUFFER = 8 * KIB
 ASKED_AFTERWARDS = ("host-oom", "driver", "external")  # what dmesg, kubectl and sacct add to a log
 OFTEN_FALLOUT = ("unknown", "network", "p2p", "application", *ASKED_AFTERWARDS)
 WAITING_IN_VAIN = ("rendezvous-unreachable", "peer-unreachable", "peer-gone", "collective-timeout")
+
+_PYTHON = re.compile(r"/python3\.\d+/")
 
 
 class Sequel:
@@ -52,7 +55,22 @@ class Sequel:
         # The log of another node, which waited for this one, opens with the same lines too.
         reopens = reopening is not None and reopening > ending.offset and not self.waits_in_vain()
         self.reopening = reopening if reopens else None
-        self.starts = PLAIN_START if reopens else sum(hit.topic == START_UP for hit in self.life)
+        self.starts = sum(hit.topic == START_UP for hit in self.life)
+        if reopens or self._warns_from_another_python():
+            self.starts += PLAIN_START
+
+    def _warns_from_another_python(self) -> bool:
+        """Imports warn as a program starts, and all the ranks of a job run one version of Python."""
+        warnings = (
+            line.text
+            for line in self.lines
+            if "Warning: " in line.text and "resource_tracker" not in line.text
+        )
+        later = {match[0] for text in warnings if (match := _PYTHON.search(text))}
+        if not later:
+            return False
+        earlier = {match[0] for hit in self.before if (match := _PYTHON.search(hit.message.text))}
+        return bool(earlier) and earlier.isdisjoint(later)
 
     def _another_failure(self) -> Hit | None:
         later = failures_in(self.after)

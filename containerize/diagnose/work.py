@@ -36,11 +36,17 @@ _SETTING_OR_SIZE = re.compile(
     re.I,
 )
 _DONE = re.compile(r"\b(?:completed?|finished|done|saved|success(?:ful(?:ly)?)?)\b|完成|保存|완료|完了", re.I)
-_PREPARATION = re.compile(r"install|pull|start|creat|set ?up|prepar|tokeniz|import|config|cach|\bnot\b", re.I)
+_PREPARATION = re.compile(
+    r"install|pull|start|creat|set ?up|prepar|tokeniz|import|config|cach|\bnot\b"
+    r"|fetch|resolv|extract|generating \w+ split|\bmap\b|filter|scanning|tun(?:e|ing)",
+    re.I,
+)
 _ANSWER = re.compile(
     r"^\W*(?:\w+ )?(?:response|answer|prediction|predicted \w+)\b.{0,20}(?::| is )|generated_text|</think>",
     re.I,
 )
+_LISTENS = re.compile(r"(?:listening|running|serving) (?:on|at):? https?://", re.I)
+_BAR = re.compile(r"\| *[1-9]\d*/\d+ \[[\d:<]+, *\d")  # tqdm's, with a speed in whatever unit
 
 
 def ends_in_work(tail: Iterable[str]) -> bool:
@@ -65,17 +71,16 @@ def _with_words(lines: Iterable[str]) -> list[str]:
 
 
 def _has_a_result(line: str) -> bool:
-    message = _CLOCK.sub("", line)
-    return bool(_NAMED_FIGURE.search(message)) and not (
-        _NO_WORK.search(line) or _SETTING_OR_SIZE.search(line)
-    )
+    if _NO_WORK.search(line) or _SETTING_OR_SIZE.search(line):
+        return False
+    return bool(_NAMED_FIGURE.search(_CLOCK.sub("", line)))
 
 
 def _says_so(lines: list[str]) -> bool:
-    """Whether the last words are a model's answer, or that the work is done."""
-    if any(_ANSWER.search(line) for line in lines[-_LAST_FIGURES:]):
+    """Whether the last words are a model's answer, a server's address, or how much of the work is done."""
+    if any(_ANSWER.search(line) or _LISTENS.search(line) for line in lines[-_LAST_FIGURES:]):
         return True
-    done = (line for line in lines[-_LAST_WORDS:] if _DONE.search(line))
+    done = (line for line in lines[-_LAST_WORDS:] if _DONE.search(line) or _BAR.search(line))
     return any(not (_NO_WORK.search(line) or _PREPARATION.search(line)) for line in done)
 
 

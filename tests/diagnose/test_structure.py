@@ -149,6 +149,16 @@ STORIES = {
         "gpu-oom",
     ),
     "two nodes' logs, which open alike": (OPENING + traceback(OOM) + OPENING + TIMEOUT, "gpu-oom"),
+    "a failed run, then one that warns from another Python and hangs": (
+        traceback(OOM, LIBRARY + "torch/a.py")
+        + "/env/lib/python3.9/site-packages/b.py:3: UserWarning: old\n"
+        + TIMEOUT,
+        "unknown",
+    ),
+    "a failed run, and a rank that warns and hangs": (
+        traceback(OOM, LIBRARY + "torch/a.py") + LIBRARY + "b.py:3: UserWarning: old\n" + TIMEOUT,
+        "gpu-oom",
+    ),
     "an error that is cut off, then a start and another failure": (
         NO_INTERFACE + STARTING + traceback(OOM),
         "gpu-oom",
@@ -270,6 +280,10 @@ def test_a_server_is_not_told_to_accumulate_gradients():
         ("kill_rate=5{0}.3%", "none"),
         ("Answer: it is {0}", "none"),
         ("The index is complete", "none"),
+        ("llama_server: listening on http://127.0.0.1:8080", "none"),
+        ("Playing:   0%|          | 2/1000 [56:12<9:13:56, 3372.21s/ep]", "none"),
+        ("[rank 0 step  {0}0 t=  43s] PSNR=9.470", "none"),
+        ("Fetching files:  50%|#####     | 2/4 [00:12<00:12, 6.21s/file]", "unknown"),
         ("Download complete", "unknown"),
         ("dropout: 0.{0}5", "unknown"),
         ("momentum: 0.999", "unknown"),

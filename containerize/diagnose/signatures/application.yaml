@@ -181,7 +181,7 @@ problems:
     steps:
       - Submit it again, from its last checkpoint if it has one. If it was cancelled because it hung, that hang is the thing to diagnose.
     signs:
-      - {weight: symptom, text: "CANCELLED AT ", before: "\\*\\*\\* (JOB|STEP) \\S+ ON \\S+ ", source: "SchedMD/slurm src/slurmd/slurmstepd/req.c"}
+      - {weight: symptom, text: ["CANCELLED AT ", "CANCELLED AT\n"], before: "\\*\\*\\* (JOB|STEP) \\S+ ON \\S+ ", source: "SchedMD/slurm src/slurmd/slurmstepd/req.c"}
       - {weight: symptom, text: ["TERM_OWNER", "TERM_ADMIN"], source: "LSF (from memory)"}
 
   stopped:
@@ -194,6 +194,7 @@ problems:
     signs:
       - {weight: symptom, text: "death signal, shutting down workers", unless_above: "(2|SIGINT) $", source: "pytorch/pytorch torch/distributed/elastic/agent/server/api.py"}
       - {weight: symptom, text: "got signal: ", after: "(?!2\\b)", before: "SignalException: Process \\d+ ", source: "pytorch/pytorch torch/distributed/elastic/multiprocessing/api.py"}
+      - {weight: warning, text: "SignalException: Process ", after: "\\d+\\s*$", source: "pytorch/pytorch, the same line where a console broke it"}
       - {weight: warning, text: ["KeyboardInterrupt", "got signal: 2"], before: "^|[\\s:]", needs: progress, unless_above: "(except|raise) $", source: "CPython and torchrun (partly from memory)"}
       - {weight: warning, text: ["KeyboardInterrupt", "got signal: 2"], before: "^|[\\s:]", without: waits-for-peers, unless_above: "(except|raise) $", source: "CPython and torchrun (partly from memory)"}
       - {weight: symptom, text: "is killed by signal", after: ": ?(hangup|terminated|interrupt)", source: "pytorch/pytorch torch/csrc/DataLoader.cpp (from a report)"}

@@ -49,7 +49,7 @@ facts:
       before: "[\\d.]+ ?"
       unless_before: "Load(ing)?\\b|Download|Fetching|Captur|Resolving data|Extracting|Generating \\w+ split|Tokeniz|Compil|Autotun|Warm(ing )?up|Scanning|(\\s|^)0%(?!\\|[^|]*\\| *[1-9])"
     - {text: "HTTP/1.1", after: "\\W{1,3}200\\b", unless_before: "(health|metrics|ping|ready)\\w* $"}
-    - {text: ["step ", "epoch ", "iter ", "iteration "], before: "^|[\\s\\[]", after: "\\s*\\[?\\d+(/ *\\d+)?\\]?\\s*([|:,]|done|complete)", unless: "^\\w+ \\d+(/\\d+)?:\\s+0%|^step \\d+/\\d+ : [A-Z]+ "}
+    - {text: ["step ", "epoch ", "iter ", "iteration "], before: "^|[\\s\\[]", after: "\\s*\\[?\\d+(/ *\\d+)?\\]?\\s*([|:,]|done|complete|\\s.{0,40}=\\s*\\d+\\.\\d{3})", unless: "^\\w+ \\d+(/\\d+)?:\\s+0%|^step \\d+/\\d+ : [A-Z]+ "}
     - {text: ["step:", "epoch:", "iter:", "iteration:"], before: "(^|[\\s\\[(])(train |global_)?", after: " ?\\[?\\s*\\d+\\]?(\\s*[/\\[]|,? +(- |\\| )?\\w+[/:= ])|(?<=iteration:) \\d+$", unless_above: *settings-dump}
     - {text: ["batch ", "episode ", "sample "], before: "^|[\\s\\[]", after: "[1-9]\\d* ?(/|of) ?\\d+", unless_before: "load|skip|error|fail|warm|captur"}
     - {text: "POST /", after: "\\S+ [\\d.]* ?200\\b"}
