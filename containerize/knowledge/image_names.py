@@ -11,7 +11,9 @@ _GPU_FRAMEWORK_IMAGE = pattern(
     r"|vllm|deepstream|isaac-|clara|modulus|physicsnemo|merlin|tao|rapidsai))"
     r"|(^|/)(pytorch/pytorch(:|$)|rapidsai/(base|notebooks|rapidsai)|vllm/vllm-openai|lmsysorg/sglang)"
 )
-_CUDA_TOOLKIT_IMAGE = pattern(r"(?<![a-z])(cuda|cu1\d\d)|l4t-|tensorrt|:(.*-)?nvidia")
+_CUDA_TOOLKIT_IMAGE = pattern(
+    r"(?<![a-z])(cuda|cu1\d\d)|l4t-|tensorrt|nvidia/(opencl|opengl|vulkan)|:(.*-)?nvidia"
+)
 # Inference engines that spread a model over GPUs.
 ENGINE_IMAGE = pattern(r"vllm/vllm-openai|lmsysorg/sglang|rocm/(vllm|sgl)|(trtllm|vllm)-python-py3")
 # NVIDIA's instructions for each of these give --shm-size or --ipc=host.

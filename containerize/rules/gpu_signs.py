@@ -21,7 +21,13 @@ from containerize.model.resolved import ResolvedWorkload
 from containerize.model.source import Span
 from containerize.model.tuples import NamedTuple
 from containerize.model.workload import Workload
-from containerize.rules.main_work import does_its_main_work, names_model_work, own_name, takes_any_work
+from containerize.rules.main_work import (
+    does_its_main_work,
+    names_model_work,
+    own_name,
+    runs_tests_in_ci,
+    takes_any_work,
+)
 from containerize.rules.questions import avoids_cuda, cuda_software
 from containerize.syntax.patterns import pattern
 
@@ -108,6 +114,11 @@ def _in_names(resolved: ResolvedWorkload) -> Label | None:
     for word in resolved.launch.argv[:3]:
         if names_gpu_variant(word.text) and not word.text.startswith("-") and word.known:
             return Label(word.span, "this is named for GPUs")
+    if runs_tests_in_ci(resolved):
+        words = (word for command in workload.execs for word in command)
+        if marker := next((word for word in words if word.text in ("gpu", "cuda")), None):
+            return Label(marker.span, "these tests are for GPUs")
+        software = software or (workload.image or workload).span
     if software and _is_named_for_gpus(workload):
         return Label(software, "it is named for GPUs, and this can use one")
     return None

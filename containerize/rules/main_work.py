@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from containerize.knowledge.chores import TRAINING, is_chore, names_a_chore, page_shows_only_chores
-from containerize.knowledge.image_names import is_client
+from containerize.knowledge.image_names import is_client, repository
 from containerize.model.resolved import ResolvedWorkload
 from containerize.model.source import Word
 from containerize.model.workload import Workload
@@ -22,7 +22,7 @@ def does_its_main_work(resolved: ResolvedWorkload) -> bool:
     program = resolved.evidence.program
     if _is_only_built(workload) or is_client(workload.image_name or "") or _does_a_chore(resolved):
         return False
-    if _runs_tests_in_ci(resolved):
+    if runs_tests_in_ci(resolved):
         return True
     if launch.kind != "opaque":
         return _is_worked_in(resolved)
@@ -36,7 +36,13 @@ def does_its_main_work(resolved: ResolvedWorkload) -> bool:
 
 def _does_a_chore(resolved: ResolvedWorkload) -> bool:
     workload = resolved.workload
-    if names_a_chore(own_name(workload)) or is_chore(resolved.launch.argv):
+    image = repository(workload.image_name or "").rpartition("/")[2]
+    is_for_wheels = "manylinux" in (workload.image_name or "")
+    if (
+        is_for_wheels
+        or any(map(names_a_chore, (own_name(workload), image)))
+        or is_chore(resolved.launch.argv)
+    ):
         return True
     is_a_pages_shell = resolved.in_documentation and resolved.launch.kind == "shell"
     return is_a_pages_shell and workload.span is not None and page_shows_only_chores(workload.span.in_file)
@@ -46,14 +52,15 @@ def takes_any_work(resolved: ResolvedWorkload) -> bool:
     """Whether it leaves the work to its image, to a person or to the project's tests."""
     if resolved.in_documentation and _only_shows_the_image(resolved):
         return False
-    return _is_worked_in(resolved) or _runs_own_command(resolved.workload) or _runs_tests_in_ci(resolved)
+    return _is_worked_in(resolved) or _runs_own_command(resolved.workload) or runs_tests_in_ci(resolved)
 
 
 def _only_shows_the_image(resolved: ResolvedWorkload) -> bool:
-    """With no files, ports or settings, a page's shell is there to look around in."""
+    """With no files, ports or settings, a page's shell in someone else's image is there to look around in."""
     workload = resolved.workload
     is_bare = not (workload.mounts or workload.ports or workload.env) and workload.shm.kind == "default"
-    return is_bare and (resolved.launch.kind == "shell" or not resolved.launch.argv)
+    is_the_projects = resolved.evidence.base_image is not None
+    return is_bare and not is_the_projects and (resolved.launch.kind == "shell" or not resolved.launch.argv)
 
 
 def _is_worked_in(resolved: ResolvedWorkload) -> bool:
@@ -62,7 +69,7 @@ def _is_worked_in(resolved: ResolvedWorkload) -> bool:
     return resolved.launch.kind == "shell" or (resolved.launch.waits and is_kept_for_a_person)
 
 
-def _runs_tests_in_ci(resolved: ResolvedWorkload) -> bool:
+def runs_tests_in_ci(resolved: ResolvedWorkload) -> bool:
     """A script of tests is often meant for any machine, but a job picks its image for its runner."""
     return any(_runs_tests(command) for command in resolved.workload.execs)
 

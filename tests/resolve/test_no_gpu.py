@@ -52,6 +52,8 @@ def service(settings):
         (f"{NGC} python predict.py", NO_GPU),
         (f"{NGC} python predict.py --help", []),
         (f"{NGC} python export_onnx.py", []),
+        ("-it a/kelp:manylinux2014-cuda12.4", []),
+        ("-it a/kelp-build:cuda12.4", []),
         ("-it nvidia/cuda:12.4.1-devel-ubuntu22.04", []),
         ("-it nvcr.io/nvidia/tritonserver:24.05-py3-sdk", []),
         ("--ipc=host --ulimit memlock=-1 --ulimit stack=67108864 -it a/nvidia-kelp", NO_GPU),
@@ -122,6 +124,8 @@ def test_what_a_page_says_around_a_command(tmp_path, before, after, expected):
         ("self-hosted", NGC, "pytest", NO_GPU),
         ("ubuntu-latest", NGC, "pytest", []),
         ("self-hosted", NGC, "make wheel", []),
+        ("[self-hosted, h100]", NGC, "pytest", NO_GPU),
+        ("linux-gpu-l4", "nvidia/cuda:12.4.1-devel-ubuntu22.04", "nvidia-smi", []),
         ("self-hosted", "nvidia/cuda:12.4.1-devel-ubuntu22.04", "nvidia-smi", NO_GPU),
     ],
 )
@@ -152,6 +156,7 @@ def test_a_pod(tmp_path, kind, image, selector, more, expected):
         ("deploy: {resources: {reservations: {gpus: 1}}}", REFUSED),
         ("deploy: {resources: {reservations: {devices: [{capabilities: [[gpu]]}]}}}", REFUSED),
         ("gpus: [{driver: cuda, count: 1}]", REFUSED),
+        ("gpus: [{driver: i915, count: 1}]", REFUSED),
         ("gpu: all", ["error misspelt-setting"]),
     ],
 )
@@ -218,3 +223,22 @@ def test_services_whose_gpus_come_from_elsewhere(tmp_path, settings):
 def test_debugging_settings_are_meant_in_tests(tmp_path, name, expected):
     script = f"docker run --name {name} --gpus 1 -e CUDA_LAUNCH_BLOCKING=1 a/b"
     assert said(tmp_path, {"run.sh": script}) == expected
+
+
+@pytest.mark.parametrize(("tests", "expected"), [("pytest -m gpu", NO_GPU), ("pytest -m slow", [])])
+def test_a_script_that_runs_gpu_tests_in_a_container(tmp_path, tests, expected):
+    script = f"docker run -d --name a example.com/kelp sleep infinity\ndocker exec a {tests}"
+    assert said(tmp_path, {"run.sh": script, "app.py": ""}) == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--gpus --shm-size=8g",
+        "--gpus --name a --shm-size=8g",
+        "--runtime --nvidia",
+        "--tmpfs --shm-size 8g --gpus 2",
+    ],
+)
+def test_an_option_with_no_value_is_one_finding(tmp_path, options):
+    assert said(tmp_path, {"run.sh": f"docker run {options} -it {NGC}"}) == ["error misspelt-setting"]

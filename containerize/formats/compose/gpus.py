@@ -23,6 +23,7 @@ from containerize.syntax.yaml import Node, Scalar
 RESERVATIONS = ("deploy", "resources", "reservations")
 _REQUEST_KEYS = ("capabilities", "count", "device_ids", "driver", "options")
 _KEYS_FOR_GPUS = ("nvidia.com/gpu", "gpu", "gpus")
+_KERNEL_DRIVERS = ("i915", "xe", "amdgpu", "radeon")
 _LIMITED_DEVICES = ("deploy", "resources", "limits", "devices")
 
 
@@ -177,6 +178,10 @@ def _misspelt(node: Node, driver: str) -> Fault | None:
     for key, pair in node.entries.items():
         if key not in _REQUEST_KEYS and (right := nearest(key, _REQUEST_KEYS, 0.75)):
             return _refused(pair.key.span, f"a device has no {key}", f"write {right}")
+    if driver in _KERNEL_DRIVERS:
+        remedy = "list /dev/dri under the service's devices, with /dev/kfd for AMD"
+        fault = _refused(node["driver"].span, f'Docker has no device driver "{driver}"', remedy)
+        return fault._replace(cause="gpu-runtime")
     if driver in ("gpu", "cuda") or (driver not in ("", "nvidia") and nearest(driver, ["nvidia"], 0.7)):
         slips.append((node["driver"], "nvidia"))
     for item, right in slips:

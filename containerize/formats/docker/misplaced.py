@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 
 from containerize.errors import EditError
@@ -35,6 +36,16 @@ _ONLY_DOCKERS = pattern(
 )
 _OPTION_AS_VALUE = pattern(r"--(?:gpus|shm-size|ipc|runtime|rm|ulimit)(?:=.*)?|-it")
 _NEVER_TAKE_AN_OPTION = ("--volume", "--publish", "--env", "--name", "--workdir", "--user", "--network")
+_REFUSE_AN_OPTION = (
+    "--gpus",
+    "--runtime",
+    "--device",
+    "--shm-size",
+    "--ipc",
+    "--ulimit",
+    "--tmpfs",
+    "--mount",
+)
 _IPC_MODES = ("host", "private", "shareable", "none", "container")
 
 
@@ -72,6 +83,13 @@ def swallowed_option(run: DockerRun) -> Fault | None:
     """As in `-v --shm-size=8g`, where Docker takes the second option for the value of the first."""
     for option in run.options:
         first, *rest = option.words
+        if option.name in _REFUSE_AN_OPTION and len(rest) == 1 and re.match(r"--?[a-z]", rest[0].text):
+            return MISSPELT_SETTING.error(
+                f"will be refused: {first.text} has no value, and takes {rest[0].text} for one",
+                at=Label(option.span),
+                help=f"give {first.text} a value, or delete it",
+                cause="syntax",
+            )
         if (
             option.name in _NEVER_TAKE_AN_OPTION
             and len(rest) == 1

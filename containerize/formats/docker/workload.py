@@ -37,20 +37,25 @@ _HIGHEST_PORT = 65535
 def read_run(run: DockerRun, fallback_name: str, folder: str, workspace: Workspace) -> Workload:
     faults = misspelt_options(run)
     env = _env(run, folder, workspace, faults)
-    gpus = _gpus(run, env, faults)
+    # From such a slip on, the words are not what their writer meant, and get no findings of their own.
+    swallowed = swallowed_option(run)
+    gpus = (
+        Gpus(None, span=swallowed.labels[0].span)
+        if swallowed and _names_gpus(run)
+        else _gpus(run, env, faults)
+    )
     mounted = _mounts(run)
     mounts = [located(mount, folder, workspace) for mount, _ in mounted]
     ipc = run.last("--ipc")
     size = run.last("--shm-size")
     shm = daemon.effective_shm(size, ipc, mounts, daemon.shm_tmpfs(mounted))
-    if shm.kind == "default" and any(map(may_set_shm, run.unknown_words)):
+    if swallowed or (shm.kind == "default" and any(map(may_set_shm, run.unknown_words))):
         shm = Shm("unknown", size=None)
     elif shm.kind == "default":
         shm = misplaced_shm(run) or shm
-    faults += filter(
-        None, (misplaced_first_option(run), daemon.invalid_ipc(ipc), _podman_conflict(run, size, ipc))
-    )
-    faults += filter(None, [swallowed_option(run)])
+    first_slip = swallowed or misplaced_first_option(run)
+    faults += filter(None, [first_slip, _podman_conflict(run, size, ipc)])
+    faults += filter(None, [] if swallowed else [daemon.invalid_ipc(ipc)])
     faults += filter(None, map(_invalid_port, run.values("--publish")))
     pids = run.last("--pids-limit")
     rdma = daemon.rdma_request(run.values("--device"), mounts)
@@ -128,6 +133,11 @@ def _env(run: DockerRun, folder: str, workspace: Workspace, faults: list[Fault])
         else:
             env[name] = Word(f"${name}", word.span, known=False)
     return env
+
+
+def _names_gpus(run: DockerRun) -> bool:
+    words = [*(word for option in run.options for word in option.words), *run.args]
+    return any(word.text.startswith(("--gpus", "--runtime")) for word in words)
 
 
 def _gpus(run: DockerRun, env: dict[str, Word], faults: list[Fault]) -> Gpus:

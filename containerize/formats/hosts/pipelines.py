@@ -222,8 +222,9 @@ class _Job:
                 builder.write('-v "')
                 self._copy(builder, volume, self._variables)
                 builder.write('" ')
-        # Such a runner has NVIDIA's runtime as its default, or is a pod with GPUs.
-        is_for_gpus = not options.text and self._has_gpu_runner()
+        # A runner with a GPU in its name is mostly a pod that has one. `self-hosted` marks a plain machine.
+        is_a_machine = "self-hosted" in self._node["runs-on"].span.text if self._node["runs-on"] else False
+        is_for_gpus = not options.text and self._has_gpu_runner() and not is_a_machine
         gets_gpus_anyway = is_for_gpus or "NVIDIA_VISIBLE_DEVICES" in container["env"].entries
         if gets_gpus_anyway and not re.search(r"--gpus|--runtime|\$", options.text or ""):
             builder.write(f"--gpus={unknown_value('gpus')}", stands_for=image.span)
