@@ -71,7 +71,8 @@ def may_be_a_new_run(sequel: Sequel) -> bool:
     if sequel.has_other_ranks():
         return not sequel.shows_ranks() and (sequel.starts > 0 or len(sequel.steps) >= PROGRESS_LINES)
     news = sequel.trouble is not None and sequel.trouble.topic != "peer-gone"
-    return news or sequel.starts > 0 or FINISHED in sequel.topics_after
+    starts = sequel.starts > 0 or sequel.ordinary_lines() >= _A_WHOLE_START
+    return news or starts or FINISHED in sequel.topics_after
 
 
 def start_of(sequel: Sequel) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from containerize.diagnose.catalog import (
+    BEGINS,
     COMMAND,
     ENDED,
     NONE_LEFT,
@@ -66,7 +67,7 @@ def _follows_a_clean_stop(sequel: Sequel) -> bool:
         return False
     trouble = sequel.trouble
     if trouble is None or cause_of(trouble) == "external" or trouble.topic == "peer-gone":
-        return REFUSED in sequel.topics_after or sequel.starts > 0
+        return not sequel.topics_after.isdisjoint((REFUSED, BEGINS))
     return cause_of(trouble) not in ("unknown", "application") or sequel.ordinary_lines() >= PLAIN_START
 
 

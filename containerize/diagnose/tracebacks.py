@@ -127,7 +127,7 @@ def _leads_to_exception(between: str, name: str, process: str) -> bool:
         return False
     lines = [line for line in between.split("\n")[1:] if process_of(line) == process and "│" not in line]
     names = {match[0] for line in lines if (match := exception_in(line))}
-    return len(lines) <= _MOST_LINES_BELOW_FRAME and names <= {name}
+    return len(lines) <= _MOST_LINES_BELOW_FRAME and names <= {name, "Error"}  # a logger's word
 
 
 def _fate(first_frame: re.Match[str], lead: str, preamble: str) -> Fate:

@@ -191,6 +191,10 @@ STORIES = {
         node(1, traceback(OOM)) + "Image built on 2025-01-05 08:00:00\n",
         "gpu-oom",
     ),
+    "a logger's error inside a traceback": (
+        traceback("ERROR Failed to import Triton kernels. Error: none\nValueError: the moon is full"),
+        "application",
+    ),
     "an alarming line, then results": (
         "ERROR could not parse a reply\n" + CHATTER + "precision: 0.8125\nrecall: 0.7431\n",
         "none",
@@ -246,6 +250,7 @@ def test_a_last_run_with_no_outcome_points_at_the_one_before():
 def test_what_may_be_another_run_is_never_certain():
     failed = traceback(OOM) + REPORT
     assert diagnose_text(failed).confidence == "certain"
+    assert diagnose_text(failed + CHATTER * 5).confidence == "likely"
     result = diagnose_text(failed + TIMEOUT)
     assert (result.cause, result.confidence) == ("gpu-oom", "likely")
     assert "several runs. If one starts after line 8," in result.summary

@@ -181,7 +181,7 @@ problems:
     steps:
       - Submit it again, from its last checkpoint if it has one. If it was cancelled because it hung, that hang is the thing to diagnose.
     signs:
-      - {weight: symptom, text: ["CANCELLED AT ", "CANCELLED AT\n"], before: "\\*\\*\\* (JOB|STEP) \\S+ ON \\S+ ", source: "SchedMD/slurm src/slurmd/slurmstepd/req.c"}
+      - {weight: symptom, text: ["CANCELLED AT ", "CANCELLED AT\n"], before: "(\\*\\*\\* (JOB|STEP) |^)\\S+ ON \\S+ ", source: "SchedMD/slurm src/slurmd/slurmstepd/req.c"}
       - {weight: symptom, text: ["TERM_OWNER", "TERM_ADMIN"], source: "LSF (from memory)"}
 
   stopped:
