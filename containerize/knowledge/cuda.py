@@ -88,11 +88,20 @@ _NGC: dict[Version, Stack] = {
 }
 # A release that is not listed has at least the CUDA of the last step before it.
 _NGC_CUDA_STEPS: dict[Version, Version] = {(20, 6): (11, 0), (22, 9): (11, 8), (25, 8): (13, 0)}
+_FIRST_RECENT_NGC = (25, 1)  # from here on, NCCL can keep its buffers out of /dev/shm
 _TAO_5_TF1 = (23, 2)
 
 _NGC_IMAGE = r"nvcr\.io/nvidia/(pytorch|tensorflow|tritonserver):(\d\d)\.(\d\d)\b"
 _CUDA_TAG = r"(?<![a-z])(?:cuda[-_]?(9|1\d)[._](\d)|cu(?:da)?(9|1\d)(\d))(?!\d)"
 _TORCH_TAG = r"(?<![a-z])(?:py)?torch[-_]?([12])\.(\d{1,2})(?!\d)"
+
+
+def least_nccl(image: str | None) -> Version | None:
+    """Of a recent monthly release of any NGC image: that of the last release before it which is listed."""
+    tag = re.search(r"nvcr\.io/nvidia/[\w/-]+:(\d\d)\.(\d\d)\b", image or "")
+    release = (int(tag[1]), int(tag[2])) if tag else ()
+    earlier = (stack.nccl for each, stack in _NGC.items() if _FIRST_RECENT_NGC <= each <= release)
+    return max(filter(None, earlier), default=None)
 
 
 def parse_version(text: str) -> Version:

@@ -59,6 +59,7 @@ STARTS_RANKS = LAUNCHES_RANKS + _sign(
     r"tensor_parallel_size\s*[:=]\s*([2-9]|torch\.cuda\.device_count)",
     r"""--tensor-parallel-size["'],\s*(str\(|f["']|[a-z_])""",
 )
+STARTS_TRITON = _sign(r"tritonserver +--model-")
 WORDS_ABOUT_RANKS = "torch.distributed world_size nccl NCCL horovod tensor_parallel tensor-parallel".split()
 # These spread a job over all the GPUs that they see, or over as many as their user asks for.
 MAY_START_RANKS = _sign(

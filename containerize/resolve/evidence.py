@@ -22,7 +22,7 @@ def gather_evidence(
     """`runs_later` says that a job is started in the container from outside, as by a step of a CI job."""
     base = files.stage.base if files.stage else None
     evidence = Evidence(base_image=base, program=program)
-    if _may_serve_with_triton(workload, launch, base):
+    if _may_serve_with_triton(workload, launch, base) or _script_starts_triton(files):
         from containerize.resolve.triton import find_python_models  # few specs serve with Triton
 
         return evidence._replace(python_models=find_python_models(workload, launch.argv, files))
@@ -47,6 +47,12 @@ def _may_serve_with_triton(workload: Workload, launch: Launch, base: Word | None
     if entry_of(launch.argv) and not any("triton" in word.text for word in launch.argv):
         return False
     return any(name and "tritonserver" in name.text for name in (workload.image, base, *launch.argv))
+
+
+def _script_starts_triton(files: ContainerFiles) -> bool:
+    """After a step that prepares the models, which may be taken for the job."""
+    scripts = (file.source for file in files.followed.values() if file.role == "shell script")
+    return any(signs.first_place(signs.STARTS_TRITON, script) for script in scripts)
 
 
 def _what_may_be_run(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from containerize.knowledge.cuda import parse_version
+from containerize.knowledge.cuda import least_nccl, parse_version
 from containerize.knowledge.nccl_shm import NcclUse
 from containerize.model.resolved import ResolvedWorkload
 
@@ -22,7 +22,7 @@ def find_use(resolved: ResolvedWorkload, *, ranks: int) -> NcclUse | None:
     return NcclUse(
         ranks=ranks,
         nodes=launch.nodes,
-        version=resolved.stack.nccl,
+        version=resolved.stack.nccl or least_nccl(workload.image_name),
         driver=parse_version(profile.driver) if profile and profile.driver else None,
         p2p=profile.p2p if profile else None,
         nvlink=profile.link == "nvlink" if profile and profile.link else None,

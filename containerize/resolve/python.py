@@ -60,9 +60,12 @@ def read_entry(entry: Entry, script: ContainerFile, step: Step, files: Container
     elif code.too_dense:
         reason = f"{entry.word.text} imports {os.path.basename(code.too_dense)}, which is {TOO_DENSE}"
         files.gaps.append(Gap(entry.word.span, reason, _IF_TOO_LARGE))
-    program = read_program(code, entry.arguments)
-    if is_in_project:
-        _add_to_trail(program, files, certain=files.followed[script.source].certain)
+    if not is_in_project:
+        return read_program(code, entry.arguments)
+    # Several services often start one script.
+    call = ("program", module.path, entry.called, tuple(entry.arguments))
+    program = project.once(call, lambda: read_program(code, entry.arguments))
+    _add_to_trail(program, files, certain=files.followed[script.source].certain)
     return program
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posixpath
+
 from containerize.model.source import Word
 from containerize.model.stage import Stage
 from containerize.syntax.patterns import pattern
@@ -14,7 +16,10 @@ _HERE_DOCUMENT = pattern(r"""\bcat (?=[^\n]*<<-?["']?(?P<end>\w+))[^\n>]*""" + _
 def written_file(stage: Stage, path: str) -> Word | None:
     """Its text, with the place of the last RUN that writes to it."""
     written = None
+    name = posixpath.basename(path)
     for run in stage.runs:
+        if name not in run.text:
+            continue
         for match in (*_PRINTS.finditer(run.text), *_HERE_DOCUMENT.finditer(run.text)):
             if stage.path_of(match["path"]) != path:
                 continue

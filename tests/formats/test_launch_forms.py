@@ -245,6 +245,7 @@ REFUSED_BY_COMPOSE = [
     "tty: true, tty: false",
     "ipc_mode: host",
     "ulimits: [memlock=-1]",
+    "ipc: [host]",
     "environment: [{A: b}]",
     "deploy: {resources: {reservations: {devices: {capabilities: [gpu]}}}}",
     "deploy: {resources: {reservations: {devices: [{capabilities: [gpu], device_id: ['0']}]}}}",

@@ -132,3 +132,27 @@ def test_the_names_of_a_project_do_not_depend_on_what_was_asked_before(tmp_path)
     assert project.has_any(str(tmp_path), ["maps"])
     assert is_named_after(Word("acme/kelp"), str(tmp_path), project)
     assert not is_named_after(Word("acme/maps"), str(tmp_path), project)
+
+
+SIDECAR = """\
+  containers:
+    - {{name: main, image: a/b, volumeMounts: [{{name: shm, mountPath: /dev/shm}}], resources: {}}}
+    - {{name: other, image: "nvidia/cuda:12.6.3-base-ubuntu24.04", command: [./probe], resources: {}}}
+  volumes: [{{name: shm, emptyDir: {{medium: Memory}}}}]
+"""
+ONE_GPU = "{limits: {nvidia.com/gpu: 1}}"
+
+
+@pytest.mark.parametrize(
+    ("resources", "expected"), [((ONE_GPU, "{}"), []), (("{}", ONE_GPU), ["warning shm-not-mounted"])]
+)
+def test_a_sidecar_need_not_mount_the_jobs_volume(tmp_path, resources, expected):
+    pod = POD.format("Pod", "spec:\n" + SIDECAR.format(*resources))
+    assert said(tmp_path, {"pod.yaml": pod}) == expected
+
+
+@pytest.mark.parametrize(("tag", "severity"), [("25.04", "warning"), ("24.04", "error")])
+def test_a_recent_ngc_image_may_keep_nccls_buffers_elsewhere_in_a_pod(tmp_path, tag, severity):
+    spec = POD_SPEC.replace("a/b", f'"nvcr.io/nvidia/hpc-benchmarks:{tag}"')
+    spec = spec.replace("[sh]", "[mpirun, -np, '8', all_reduce_perf]")
+    assert said(tmp_path, {"pod.yaml": POD.format("Pod", f"spec: {spec}")}) == [f"{severity} shm-too-small"]

@@ -143,3 +143,14 @@ def test_a_dockerfile_far_above_the_spec_is_not_taken_for_its_image(tmp_path, fo
         "train.py": LOADS,
     }
     assert said(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(("last", "expected"), [("tritonserver --model-repository=models", SHM), ("ls", [])])
+def test_a_script_that_converts_models_and_then_serves_them(tmp_path, last, expected):
+    files = {
+        "run.sh": mounted("bash start.sh", "--gpus 1"),
+        "start.sh": f"python convert.py\n{last}\n",
+        "convert.py": SERVES,
+        "models/a/config.pbtxt": 'backend: "python"',
+    }
+    assert said(tmp_path, files) == expected

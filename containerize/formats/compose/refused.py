@@ -28,6 +28,7 @@ _IN_PLACE_OF = {
     "volume": "volumes",
     "workdir": "working_dir",
 }
+_ONE_VALUE = ("ipc", "runtime", "shm_size")
 
 
 def refused_keys(service: ComposeService) -> Iterator[Fault]:
@@ -43,6 +44,12 @@ def refused_keys(service: ComposeService) -> Iterator[Fault]:
             )
         if node["ulimits"].items:
             yield _wrong_shape(node, "ulimits", "is a list", help="write it as a mapping: {memlock: -1}")
+        for key in _ONE_VALUE:
+            if node[key].items or node[key].entries:
+                cause = "gpu-runtime" if key == "runtime" else "shm"
+                yield _wrong_shape(node, key, "is not one value", help=f"write {key}: VALUE")._replace(
+                    cause=cause
+                )
         if any(item.entries for item in node["environment"].items):
             yield _wrong_shape(node, "environment", "lists a mapping", help="write each item as NAME=value")
 

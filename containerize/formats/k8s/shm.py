@@ -100,7 +100,7 @@ def read_shm(found: PodContainer) -> Shm:
 
 def _unmounted(found: PodContainer) -> Shm:
     volume = intended_volume(found)
-    if not volume:
+    if not volume or _is_sidecar_of_its_user(found):
         return Shm()
     if wrong := misplaced_mount(found, volume):
         at = Label(wrong.entry_span("mountPath"), f"not {SHM_PATH}")
@@ -109,6 +109,17 @@ def _unmounted(found: PodContainer) -> Shm:
     remedy = f'mount "{volume["name"].text}" at {SHM_PATH} in this container'
     fault = _NOT_MOUNTED.warning("keeps the default 64 MiB of /dev/shm", at=at, help=remedy)
     return Shm(asked=parse_size(volume["emptyDir"]["sizeLimit"].text or ""), misplaced=fault)
+
+
+def _is_sidecar_of_its_user(found: PodContainer) -> bool:
+    """The pod's GPUs and its /dev/shm both go to another container."""
+    users = (each for each in found.pod["containers"].items if shm_mount(each))
+    return not _names_gpus(found.container) and any(map(_names_gpus, users))
+
+
+def _names_gpus(container: Node) -> bool:
+    resources = container["resources"]
+    return any("gpu" in name for part in ("limits", "requests") for name in resources[part].entries)
 
 
 def _mounted(found: PodContainer, mount: Node) -> Shm:
