@@ -37,8 +37,8 @@ _CHORE_IN_PROSE = pattern(
     r"(?i)\bexport(ing)?( (the|to|an?|and|your)\b|\w*\.py)|\bconver(t|sion)|2onnx|trtexec|sphinx"
     r"|\b(build|generat)\w* (the )?doc(s|umentation)\b"
 )
-_RANKS = r"multi.gpu|multiple gpus|several gpus|horovod|torchrun|mpirun|mpiexec|nccl"
-RANKS_IN_PROSE = pattern(rf"(?i){_RANKS}")
+_RANKS = r"multi.gpu|horovod|torchrun|mpirun|mpiexec|nccl"
+RANKS_IN_PROSE = pattern(rf"(?i)(multiple|several) gpus|{_RANKS}")
 WORK_IN_PROSE = pattern(rf"(?i)(?<![a-z])(pre-?)?train(?!ed)|fine.?tun|distributed|num.workers|{_RANKS}")
 
 
