@@ -18,7 +18,7 @@ MAY_OPEN_FILES = {
     "engine/ownership.py:_process_space": "it reads /proc",
     "validate/parallel.py:_usable_cores": "it reads /proc",
     "catalog/lookup.py:builtin_names": "it lists our own profiles and targets",
-    "knowledge/nccl_env.py:variables": "it reads our own table",
+    "knowledge/nccl_env.py:_table": "it reads our own table",
     "diagnose/catalog.py:load_catalog": "it lists our own signatures",
     "smoke/bundle.py:_sources": "it reads the probe's own source",
     "engine/image.py:ImageFiles": "it unpacks an archive that the engine sent",
