@@ -33,9 +33,9 @@ _LEADING_WORDS = 4
 
 _HEADING = pattern(r"(?m)^#{2,6} |^[=~^*-]{4,}$")
 _SECTION_CHARS = 1000  # on each side of a command
+_BUILDS_DOCS = pattern(r"(?i)\b(build|generat)\w* (the )?doc(s|umentation)\b")
 _CHORE_IN_PROSE = pattern(
     r"(?i)\bexport(ing)?( (the|to|an?|and|your)\b|\w*\.py)|\bconver(t|sion)|2onnx|trtexec|sphinx"
-    r"|\b(build|generat)\w* (the )?doc(s|umentation)\b"
 )
 _RANKS = r"multi.gpu|horovod|torchrun|mpirun|mpiexec|nccl"
 RANKS_IN_PROSE = pattern(rf"(?i)(multiple|several) gpus|{_RANKS}")
@@ -79,6 +79,8 @@ def page_shows_only_chores(place: Span) -> bool:
     start = max((found.start() for found in _HEADING.finditer(text, start, place.start)), default=start)
     below = _HEADING.search(text, place.end, place.end + _SECTION_CHARS)
     end = below.start() if below else place.end + _SECTION_CHARS
-    if not _CHORE_IN_PROSE.search(text, start, end):
+    if _BUILDS_DOCS.search(text[start : place.start].partition("\n")[0]):
+        return True  # whatever the documentation is about
+    if not _CHORE_IN_PROSE.search(text, start, end) and not _BUILDS_DOCS.search(text, start, end):
         return False
     return not WORK_IN_PROSE.search(text, start)

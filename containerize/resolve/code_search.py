@@ -68,7 +68,7 @@ def areas_of(folder: str, project: Project) -> list[Area]:
     own = next((each for each in below if _has_code(each, project)), project.folder)
     # An example with an image of its own stands alone, and so does a package.
     marks = ("Dockerfile",) if is_an_example(steps[0] + os.sep) else _PACKAGE_FILES
-    if project.has_any(own, marks) and _has_code(own, project):
+    if project.has_any(own, marks) and has_modules(own, project):
         return [Area(own)]
     return [Area(own), Area(folder, without=steps[0])]
 
@@ -94,7 +94,7 @@ def paths_in(area: Area, project: Project, scope: Scope) -> list[str]:
     if area.without:
         paths = [path for path in paths if not path.startswith(area.without + os.sep)]
     if scope != "tests":
-        paths = [path for path in paths if not _TESTS.search(path)]
+        paths = [path for path in paths if not is_a_test(path)]
     if not is_small:
         paths = [path for path in paths if not is_an_example(path) and not path.endswith(".ipynb")]
     return sorted(paths, key=_rank)
@@ -112,6 +112,10 @@ def has_modules(folder: str, project: Project) -> bool:
     return any(path.endswith((".py", ".ipynb", ".cu")) for path in paths_below(folder, project))
 
 
+def is_a_test(path: str) -> bool:
+    return bool(_TESTS.search(path))
+
+
 def is_an_example(path: str) -> bool:
     return bool(_EXAMPLES.search(path))
 
@@ -125,5 +129,5 @@ def paths_named_in(source: Source, folder: str, project: Project) -> list[str]:
     names = project.once(("named files", source.path), lambda: set(_NAMED_FILE.findall(source.text)))
     paths = [path for path in paths_below(folder, project) if os.path.basename(path) in names]
     if source.path.endswith(PAGES):  # it names a test as a model for new ones
-        paths = [path for path in paths if not _TESTS.search(path)]
+        paths = [path for path in paths if not is_a_test(path)]
     return [path for path in paths if path in source.text]

@@ -98,11 +98,14 @@ class _Surveyor:
         return project.once(("survey of named files", spec.path, folder), search)
 
     def read(self, paths: list[str], folder: str, project: Project, *, examples_count: bool) -> None:
+        is_small = code_search.count_modules(paths) <= code_search.SMALL_PROJECT
         for path in paths:
             source = next(_sources([path], folder, project), None)
             if source is None:
                 continue
-            self._look_for_loaders(source)
+            # A large suite always has some test of a loader, on a few made-up samples.
+            if is_small or not code_search.is_a_test(path):
+                self._look_for_loaders(source)
             # Most projects have some example on several GPUs, which says little of the project's own work.
             counts = examples_count or not code_search.is_an_example(path)
             if counts and path.endswith(code_search.CODE_FILES):

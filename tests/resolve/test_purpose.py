@@ -48,7 +48,7 @@ def test_the_steps_of_a_ci_job(tmp_path, step, expected):
     ("heading", "rest", "expected"),
     [
         ("Export the model", "Then serve it.", []),
-        ("Building the documentation", "Run make html.", []),
+        ("Building the documentation", "It covers training.", []),
         ("Convert the data", "## Training\n\nStart it.", SHM),
         ("Set up", "export DATA=/data", SHM),
     ],
@@ -153,4 +153,11 @@ def test_a_script_that_converts_models_and_then_serves_them(tmp_path, last, expe
         "convert.py": SERVES,
         "models/a/config.pbtxt": 'backend: "python"',
     }
+    assert said(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(("modules", "expected"), [(150, []), (5, SHM)])
+def test_a_loader_that_only_a_large_projects_tests_make(tmp_path, modules, expected):
+    files = {f"kelp/part{number}.py": "import torch" for number in range(modules)}
+    files |= {"run.sh": mounted("pytest", "--gpus 1"), "tests/test_data.py": LOADS}
     assert said(tmp_path, files) == expected
