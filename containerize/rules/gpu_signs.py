@@ -155,8 +155,11 @@ def _in_tuning(resolved: ResolvedWorkload) -> Label | None:
 
 
 def _is_named_for_gpus(workload: Workload) -> bool:
-    file_name = os.path.basename(workload.span.in_file.source.path) if workload.span else ""
-    return any(map(names_gpu_variant, (own_name(workload), file_name, *workload.profiles)))
+    folder, file_name = os.path.split(workload.span.in_file.source.path if workload.span else "")
+    is_in_their_folder = os.path.basename(folder).lower() in ("gpu", "cuda", "nvidia")
+    return is_in_their_folder or any(
+        map(names_gpu_variant, (own_name(workload), file_name, *workload.profiles))
+    )
 
 
 def _gpu_variant(resolved: ResolvedWorkload) -> Span | None:

@@ -22,7 +22,7 @@ _TRAINING_IMAGE = pattern(
     re.I,
 )
 _WORDS_FOR_GPUS = frozenset("gpu cuda cuda:0 --gpu_ids --gpu-ids --multi_gpu --multi-gpu".split())
-_HINTS_OF_GPUS = ("gpu", "cuda", "nvidia", "cu1", "-ngl", "pytorch", "rapids", "sglang", "vllm")
+_HINTS_OF_GPUS = ("gpu", "cuda", "nvidia", "cu1", "-ngl", "pytorch", "rapids", "lmsysorg/", "vllm/")
 _PLACEHOLDER = pattern(r"\$|\{\{|^<.*>$")
 _GPU_REQUEST_RULES = frozenset(
     ("gpus-quoting", "gpus-repeated", "gpus-after-image", "gpu-request-invalid", "gpu-request-unlike-limit")
@@ -45,7 +45,7 @@ def mentions_gpus(workload: Workload) -> bool:
     words = [*workload.command, *workload.env.values(), *(later[0] for later in workload.execs if later)]
     names = [workload.image_name or "", workload.name, *workload.profiles, *workload.env]
     if workload.span:
-        names.append(os.path.basename(workload.span.in_file.source.path))
+        names += workload.span.in_file.source.path.split(os.sep)[-2:]
     text = " ".join(names + [word.text for word in words]).lower()
     return workload.gpu_selector is not None or any(word in text for word in _HINTS_OF_GPUS)
 
@@ -127,7 +127,8 @@ def expects_cuda(resolved: ResolvedWorkload) -> bool:
     counts_gpus = launch.traits.counts_gpus or not values.isdisjoint(_WORDS_FOR_GPUS)
     needs_cuda = program is not None and program.needs_cuda is not None
     has_cuda = has_cuda_image(resolved) or cuda_software(resolved) is not None
-    return has_cuda or asks_for_nccl or counts_gpus or needs_cuda
+    plans_for_gpus = bool(launch.gpu_fraction or resolved.workload.gpu_selector)
+    return has_cuda or plans_for_gpus or asks_for_nccl or counts_gpus or needs_cuda
 
 
 def image_or_name(resolved: ResolvedWorkload) -> str:

@@ -46,6 +46,7 @@ def service(settings):
         ("a/b --n-gpu-layers 40", NO_GPU),
         ("a/b --n-gpu-layers 0", []),
         ("a/b ./gpu_burn", NO_GPU),
+        ("a/b vllm serve m --gpu-memory-utilization 0.9", NO_GPU),
         ("-it example.com/gpu-images/python bash", NO_GPU),
         (f"-it {NGC}", NO_GPU),
         (f"-it -e DEVICE=cpu {NGC}", []),
@@ -92,6 +93,7 @@ def test_training_with_more_shared_memory(tmp_path, base, expected):
     ("name", "comment", "expected"),
     [
         ("compose.gpu.yaml", "", NO_GPU),
+        ("nvidia/compose.yaml", "", NO_GPU),
         ("compose.yaml", "", []),
         ("compose.gpu.yaml", "# runtime: nvidia", []),
     ],
@@ -242,3 +244,14 @@ def test_a_script_that_runs_gpu_tests_in_a_container(tmp_path, tests, expected):
 )
 def test_an_option_with_no_value_is_one_finding(tmp_path, options):
     assert said(tmp_path, {"run.sh": f"docker run {options} -it {NGC}"}) == ["error misspelt-setting"]
+
+
+def test_a_dockerfile_in_the_build_folder(tmp_path):
+    files = {"README.md": "# kelp\n```sh\ndocker run -p 80:80 a/kelp\n```", "app.py": ""}
+    assert said(tmp_path, files | {"build/Dockerfile": "FROM nvidia/opencl\nCMD kelp"}) == NO_GPU
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("base", []), ("deploy", NO_GPU)])
+def test_a_base_leaves_its_gpus_to_the_overlays(tmp_path, folder, expected):
+    pod = POD.format(kind="Deployment", image="vllm/vllm-openai", selector="", more="")
+    assert said(tmp_path, {f"{folder}/pod.yaml": pod}) == expected
