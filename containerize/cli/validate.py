@@ -11,7 +11,7 @@ from containerize.cli.live import cluster_options
 from containerize.cli.options import format_option
 from containerize.cli.output import echo, note, print_json, warn, write_bytes
 from containerize.errors import InputError, UsageError
-from containerize.reports.findings import render_finding
+from containerize.reports.findings import render_findings
 from containerize.reports.terminal import printable
 from containerize.reports.validate import as_json, summary
 
@@ -170,5 +170,5 @@ def _print_findings(report: ValidationReport, form: str, *, err: bool) -> None:
         for finding in report.findings:
             echo(annotation(finding))
     else:
-        for finding in report.findings:
-            echo(f"{render_finding(finding)}\n", err=err)
+        for text in render_findings(report.findings):
+            echo(f"{text}\n", err=err)

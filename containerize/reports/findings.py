@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from containerize.formats.candidate import PAGE_SUFFIXES
 from containerize.reports.snippets import frame, gutter_width, labelled_source
 from containerize.reports.terminal import printable, severity_style, wrap
 
@@ -11,7 +13,19 @@ if TYPE_CHECKING:
     from containerize.model.finding import Finding
 
 
-def render_finding(finding: Finding) -> str:
+def render_findings(findings: Iterable[Finding]) -> Iterator[str]:
+    """Pages copy their commands from one another, so a person is shown such a mistake once."""
+    groups: dict[object, list[Finding]] = {}
+    for position, finding in enumerate(findings):
+        is_in_a_page = finding.path.lower().endswith(PAGE_SUFFIXES)
+        key = (finding.rule, finding.severity, finding.message) if is_in_a_page else position
+        groups.setdefault(key, []).append(finding)
+    for first, *copies in groups.values():
+        yield render_finding(first, copies=[f"{copy.path}:{copy.line}" for copy in copies])
+
+
+def render_finding(finding: Finding, copies: Iterable[str] = ()) -> str:
+    """`copies` are the places of the same finding in other pages."""
     title = f"{finding.severity}[{finding.rule}]"
     heading = wrap(printable(finding.message), first=f"{title}: ", rest="  ")
     # The colour is added after wrapping, because its escape codes would count as width.
@@ -23,6 +37,7 @@ def render_finding(finding: Finding) -> str:
         bar = frame(f"{gutter} |")
         rows += [bar, *labelled_source(finding.labels, finding.severity), bar]
     footnotes = {"need": finding.need, "symptom": finding.symptom, "fix": finding.help}
+    footnotes["also in"] = ", ".join(copies)
     for name, text in footnotes.items():
         if text:
             rows.append(wrap(printable(text), first=f"{gutter} = {name}: "))

@@ -30,6 +30,17 @@ def report(*args, **options):
     return json.loads(run("validate", "--format", "json", *args, **options).stdout)
 
 
+def test_a_mistake_that_pages_share_is_shown_once_but_reported_for_each():
+    launch = "docker run --gpus 2 img torchrun --nproc_per_node=2 t.py\n"
+    page = f"# Train\n\n```sh\n{launch}```\n"
+    write({"README.md": page, "de/README.md": page, "a.sh": launch, "b.sh": launch})
+    text = run("validate", ".").stdout
+    assert text.count("[shm-too-small]") == 3
+    assert text.count("also in") == 1
+    assert "also in: de/README.md:4" in text
+    assert len(report(".")["findings"]) == 4
+
+
 def test_a_finding_underlines_both_places():
     write({"c.yaml": BAD.replace("gpus: all", "gpus: [{count: 2}]\n    ipc: host")})
     assert run("validate", "c.yaml").stdout.splitlines()[:8] == [
