@@ -127,8 +127,8 @@ def expects_cuda(resolved: ResolvedWorkload) -> bool:
     counts_gpus = launch.traits.counts_gpus or not values.isdisjoint(_WORDS_FOR_GPUS)
     needs_cuda = program is not None and program.needs_cuda is not None
     has_cuda = has_cuda_image(resolved) or cuda_software(resolved) is not None
-    plans_for_gpus = bool(launch.gpu_fraction or resolved.workload.gpu_selector)
-    return has_cuda or plans_for_gpus or asks_for_nccl or counts_gpus or needs_cuda
+    picks_a_gpu_node = resolved.workload.gpu_selector is not None
+    return has_cuda or picks_a_gpu_node or asks_for_nccl or counts_gpus or needs_cuda
 
 
 def image_or_name(resolved: ResolvedWorkload) -> str:

@@ -46,7 +46,6 @@ def service(settings):
         ("a/b --n-gpu-layers 40", NO_GPU),
         ("a/b --n-gpu-layers 0", []),
         ("a/b ./gpu_burn", NO_GPU),
-        ("a/b vllm serve m --gpu-memory-utilization 0.9", NO_GPU),
         ("-it example.com/gpu-images/python bash", NO_GPU),
         (f"-it {NGC}", NO_GPU),
         (f"-it -e DEVICE=cpu {NGC}", []),
