@@ -8,7 +8,7 @@ the files that were fixed, `causes` are the causes that describe the fault, and 
 parent commit showed the fault to a careful reader (`shown`) or not (`hidden`).
 
 The split `held-out` is kept from whoever writes rules; docs/explanation/accuracy.md gives its figure.
-It holds the repositories for which `is_set_aside` is true, but for those that were used in development.
+It holds the repositories of the newest collection for which `is_set_aside` is true.
 """
 
 import argparse
@@ -60,8 +60,8 @@ class Outcome(NamedTuple):
 
 
 def is_set_aside(repository: str) -> bool:
-    """A third of all repositories, by a rule that no one's choice can bend."""
-    return int(hashlib.sha256(repository.lower().encode()).hexdigest(), 16) % 3 == 0
+    """Half of all repositories, by a rule that no one's choice can bend."""
+    return int(hashlib.sha256(repository.lower().encode()).hexdigest(), 16) % 2 == 0
 
 
 def read_cases(table: Path) -> list[Case]:

@@ -56,6 +56,12 @@ def fix(name, text):
     return apply_fixes(read_spec(Source(name, text)), Options(), Workspace())
 
 
+def test_what_a_page_has_commented_out_is_passed_over():
+    block = "```sh\ndocker run --gpus 2 --name {} a/b torchrun t.py\n```"
+    page = f"<!-- Soon:\n{block.format('old')} -->\n\n<!-- a remark -->\n{block.format('new')}\n"
+    assert [workload.name for workload in workloads("README.md", page)] == ["new"]
+
+
 def steps(*scripts, job=""):
     listed = "".join(f"      - run: {json.dumps(script)}\n" for script in scripts)
     return f"jobs:\n  test:\n{job}    steps:\n{listed}"

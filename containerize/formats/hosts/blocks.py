@@ -44,9 +44,18 @@ def markdown_blocks(source: Source) -> Iterator[Block]:
         if fence:
             block, index = _fenced(lines, index, fence)
             yield block
+        elif lines[index].text.lstrip().startswith("<!--"):
+            index = _below_comment(lines, index)
         else:
             blocks, index = _in_prose(lines, index)
             yield from blocks
+
+
+def _below_comment(lines: list[Span], index: int) -> int:
+    """No reader sees what is commented out."""
+    while index < len(lines) and "-->" not in lines[index].text:
+        index += 1
+    return index + 1
 
 
 def _fenced(lines: list[Span], index: int, fence: re.Match[str]) -> tuple[Block, int]:
