@@ -21,6 +21,7 @@ HOSTILE = {
     "nested-default.yaml": "services:\n  s: {image: '" + "${A:-" * 50_000 + "}" * 50_000 + "'}",
     "wide.yaml": "services: [" + "a," * 1_000_000 + "]",
     "long-command.yaml": "services:\n  a: {image: i, command: " + "key x " * 500_000 + "}",
+    "crowded-pod.yaml": "apiVersion: v1\nkind: Pod\nspec:\n  containers:\n" + "  - name: a\n" * 2000,
     "extends.yaml": "services:\n  a: {extends: b}\n  b: {extends: a}\n",
     "include.yaml": "include: [include.yaml]\n",
     "many-directives.sbatch": "#SBATCH -N 1\n" * 10_000 + "srun python t.py\n" * 10_000,

@@ -91,7 +91,7 @@ def test_a_label_is_valid_in_kubernetes_and_reads_back():
 )
 def test_validate_goes_by_the_label_and_doubts_it_once_the_job_has_changed(shm, batch, severities):
     label = "--label containerize.measured=shm236m.ram600m.batch8"
-    text = f"docker run --shm-size={shm} {label} img train --batch-size {batch}\n"
+    text = f"docker run --gpus 1 --shm-size={shm} {label} img train --batch-size {batch}\n"
     findings = json.loads(run("validate", "-", "--format", "json", input=text).stdout)["findings"]
     assert [finding["severity"] for finding in findings] == severities
 

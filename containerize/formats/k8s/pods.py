@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from containerize.model.tuples import NamedTuple
+from containerize.syntax.shell.command import LimitError
 from containerize.syntax.yaml import ABSENT, Node
 from containerize.syntax.yaml_edit import Path
+
+MOST_CONTAINERS = 100  # each is judged beside all the others of its pod
 
 _WITHOUT_PODS = ("ConfigMap", "Secret", "CustomResourceDefinition", "ResourceQuota", "LimitRange", "Service")
 _STRUCTURE = frozenset(("spec", "template", "containers", "container", "script", "items", "podTemplate"))
@@ -81,6 +84,9 @@ def _search(found: PodContainer, node: Node, path: Path) -> Iterator[PodContaine
     if node["volumes"].items or (node.entries and not found.pod):
         found = found._replace(pod=node, pod_path=path)
     containers = node["containers"].items
+    if len(containers) + len(node["initContainers"].items) > MOST_CONTAINERS:
+        message = f"a pod is over the limit of {MOST_CONTAINERS} containers"
+        raise LimitError(message, node.entry_span("containers"))
     for index, container in enumerate(containers):
         if container.entries:
             at = (*path, "containers", index)

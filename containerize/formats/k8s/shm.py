@@ -39,6 +39,8 @@ def volume_of(pod: Node, mount: Node) -> Node:
 def intended_volume(found: PodContainer) -> Node:
     """A memory volume that looks meant for /dev/shm, though this container does not mount it there."""
     for volume in found.pod["volumes"].items:
+        if volume["emptyDir"]["medium"].text != "Memory":
+            continue
         mounts = [
             m
             for c in _containers(found)
@@ -46,7 +48,7 @@ def intended_volume(found: PodContainer) -> Node:
             if m["name"].text == volume["name"].text
         ]
         names = [volume["name"].text or "", *(mount["mountPath"].text or "" for mount in mounts)]
-        if volume["emptyDir"]["medium"].text == "Memory" and any(map(_SHM_LIKE.search, names)):
+        if any(map(_SHM_LIKE.search, names)):
             return volume
     return ABSENT
 
