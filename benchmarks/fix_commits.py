@@ -105,7 +105,8 @@ def unpack_text_files(archive: tarfile.TarFile, folder: Path) -> None:
 def export(clone: Path, revision: str, cache: Path) -> Path:
     """A folder with the text files of a revision, without large files and symlinks."""
     commit = git(clone, "rev-parse", "--verify", f"{revision}^{{commit}}").strip()
-    folder = cache / clone.name / commit
+    # Images are often named after the checkout, which has the repository's name.
+    folder = cache / commit / clone.name.rpartition("+")[2]
     if folder.exists():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)

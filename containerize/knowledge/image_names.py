@@ -8,11 +8,12 @@ CUDA_IMAGE = pattern(r"nvcr\.io/|cuda|cu1\d\d|[-:]gpu|vllm-openai|sglang|text-\w
 # Frameworks and engines in their builds for CUDA. NVIDIA's registry also has clients, web servers and bases.
 _GPU_FRAMEWORK_IMAGE = pattern(
     r"nvcr\.io/(nim/|nvidia/(pytorch|tensorflow|tritonserver|mxnet|jax|paddlepaddle|dgl|pyg|nemo[:@]"
-    r"|vllm|deepstream|isaac-|clara|modulus|physicsnemo|merlin|tao|rapidsai))"
+    r"|vllm|deepstream|isaac-|clara|modulus|physicsnemo|merlin|tao|rapidsai|morpheus|riva/riva-speech))"
+    r"|(^|/)((axolotlai|winglian)/axolotl|unsloth/unsloth|hiyouga/llamafactory|verlai/verl|openmmlab/lmdeploy)"
     r"|(^|/)(pytorch/pytorch(:|$)|rapidsai/(base|notebooks|rapidsai)|vllm/vllm-openai|lmsysorg/sglang)"
 )
 _CUDA_TOOLKIT_IMAGE = pattern(
-    r"(?<![a-z])(cuda|cu1\d\d)|l4t-|tensorrt|nvidia/(opencl|opengl|vulkan)|:(.*-)?nvidia"
+    r"(?<![a-z])(cuda|cudnn|cu1\d\d)|l4t-|tensorrt|nvidia/(opencl|opengl|vulkan)|:(.*-)?nvidia"
 )
 # Inference engines that spread a model over GPUs.
 ENGINE_IMAGE = pattern(r"vllm/vllm-openai|lmsysorg/sglang|rocm/(vllm|sgl)|(trtllm|vllm)-python-py3")
@@ -86,7 +87,8 @@ def names_gpu_variant(name: str) -> bool:
 
 def is_gpu_variant(image: str) -> bool:
     """A version of CUDA does not count: that is how bases are named, in which people also build and test."""
-    return names_gpu_variant(_VERSION_OF_CUDA.sub("", image))
+    tag = image.removeprefix(repository(image))
+    return names_gpu_variant(_VERSION_OF_CUDA.sub("", image)) or "nvidia" in tag
 
 
 def brings_cuda(image: str) -> bool:

@@ -18,10 +18,11 @@ _FOR_GPUS = pattern(
     r"(?im)\b(?:with|on|using|use|for) (?:\w+ ){0,2}gpus?(?![\w/-])"
     r"|(?<![\w/-])gpu[ -](?:support|image|version|accelerat|enabled)|^\W*(?:nvidia )?gpus?\W*$"
 )
-_GPU_OPTION = pattern(
+GPU_OPTION = pattern(
     r"--gpus|nvidia-docker +run|runtime.{1,4}nvidia|driver: *\W?nvidia|gpus: *\W?all|nvidia\.com/gpu\W?:"
     r"|capabilities: *\[\W*gpu"
 )
+_COPIES_OUT = pattern(r"(?:.*\\\r?\n)*.*\n(?:[ \t]*(?:#.*)?\r?\n)*\W*docker cp (?:-\w+ )*[^\s:]+:")
 _DEFAULT_RUNTIME = pattern(r"(?i)default.{1,12}runtime|runtime.{1,20}default")
 
 
@@ -29,7 +30,7 @@ def claim_of_gpus(launch: Span) -> Span | None:
     """Such as "To run it with GPU support", between the launch before it and the end of its own line."""
     own = _introduction(launch)
     claim = _FOR_GPUS.search(own.source.text, own.start, own.end)
-    if not claim or _FOR_CPUS.search(own.text) or _GPU_OPTION.search(own.text):
+    if not claim or _FOR_CPUS.search(own.text) or GPU_OPTION.search(own.text):
         return None
     return Span(own.source, *claim.span())
 
@@ -43,6 +44,11 @@ def is_said_to_be_for_cpus(launch: Span) -> bool:
     before = text[max(launch.start - _NEAR, 0) : launch.end]
     after = text[launch.end : launch.end + _NEAR].partition("docker ")[0]
     return any(map(_FOR_CPUS.search, (before, after, *headings[-1:])))
+
+
+def is_only_copied_from(launch: Span) -> bool:
+    """The next command takes files out of the container."""
+    return bool(_COPIES_OUT.match(launch.source.text, launch.source.line_start(launch.start)))
 
 
 def _introduction(launch: Span) -> Span:
@@ -64,7 +70,7 @@ def leaves_gpus_to_the_reader(source: Source) -> bool:
     """It shows the request in a comment or a sentence, for those who have a GPU."""
     text = source.text
     is_a_page = source.path.lower().endswith((".md", ".mdx", ".rst"))
-    for option in _GPU_OPTION.finditer(text):
+    for option in GPU_OPTION.finditer(text):
         before = text[max(source.line_start(option.start()), option.start() - _NEAR) : option.start()]
         is_quoted_alone = is_a_page and before.endswith("`")
         if is_quoted_alone or "#" in before or before.lstrip().startswith("//"):

@@ -55,6 +55,7 @@ class Ungranted(NamedTuple):
 
     cuda_build: Span | None = None  # the line of its Dockerfile that brings CUDA
     gpu_variant: Span | None = None  # it is built from a Dockerfile or a stage that is named for GPUs
+    request_for_image: Span | None = None  # another file starts the same image with GPUs
     probe: Span | None = None  # a call of nvidia-smi that it always makes
     granted_elsewhere: bool = False  # a file that is laid over the spec asks for GPUs
 

@@ -188,6 +188,7 @@ class Workload(NamedTuple):
     gpu_selector: Word | None = None  # the GPU model that a node selector names
     instance_type: Word | None = None  # and the machine
     driver_branch: Word | None = None  # and the driver, as "535"
+    gpu_machine: Span | None = None  # what steers it to one with GPUs, such as a toleration
     group: Group = Group()
     owner: Owner | None = None
     platform: Platform = Platform()

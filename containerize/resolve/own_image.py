@@ -97,15 +97,15 @@ def _built_by(build: Build, project: Project, *, certain: bool) -> OwnImage | No
     return OwnImage(build=build, dockerfile=dockerfile, certain=certain) if dockerfile else None
 
 
-def _spelling(image: str) -> str:
+def spelling(image: str) -> str:
     """`$IMAGE`, `${IMAGE}` and `$(IMAGE)` are one, and so are `app` and `app:latest`."""
     return re.sub(r"[{}() ]", "", image).removesuffix(":latest")
 
 
 def _by_tag(image: Word, builds: list[TaggedBuild], project: Project) -> OwnImage | None:
-    name = _spelling(image.text)
-    same = [build for tag, build in builds if _spelling(tag) == name]
-    alike = [build for tag, build in builds if repository(_spelling(tag)) == repository(name)]
+    name = spelling(image.text)
+    same = [build for tag, build in builds if spelling(tag) == name]
+    alike = [build for tag, build in builds if repository(spelling(tag)) == repository(name)]
     rivals = {build.dockerfile for build in same or alike}
     if not same and len(rivals) != 1:
         return None
@@ -149,10 +149,14 @@ def _nearby_dockerfiles(project: Project) -> Iterator[OwnImage]:
             yield OwnImage(build=build, dockerfile=source, certain=False)
 
 
-def _nearby_builds(project: Project) -> Iterator[TaggedBuild]:
+def files_near(names: re.Pattern[str], project: Project) -> Iterator[Source]:
     for folder in dict(_nearby_folders(project)):
-        for source in _files_named(_MAY_BUILD, folder, project):
-            yield from builds_in(source, project)
+        yield from _files_named(names, folder, project)
+
+
+def _nearby_builds(project: Project) -> Iterator[TaggedBuild]:
+    for source in files_near(_MAY_BUILD, project):
+        yield from builds_in(source, project)
 
 
 def _name_parts(name: str) -> list[str]:

@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterable
 
-from containerize.knowledge.image_names import brings_cuda, names_gpu_variant
+from containerize.knowledge.image_names import brings_cuda, is_published, names_gpu_variant
 from containerize.model.evidence import Ungranted
-from containerize.model.source import Span
+from containerize.model.source import Span, Word
 from containerize.model.stage import Stage
 from containerize.model.workload import Workload
 from containerize.resolve.container_files import ContainerFiles
@@ -17,8 +17,14 @@ from containerize.resolve.project import Project
 from containerize.syntax.patterns import pattern
 from containerize.syntax.shell.command import Command
 
-_INSTALLS_CUDA = pattern(
+_CUDA_PACKAGES = (
     r"whl/cu\d|\+cu1\d\d|\b(onnxruntime|tensorflow|paddlepaddle)-gpu|cupy-cuda|jax\[cuda|flash.attn"
+    r"|\b(pytorch-cuda|cudatoolkit|cuda-toolkit|libcudnn|tensorflow\[and-cuda|nvidia-[\w-]+-cu1\d)"
+)
+_INSTALLS_CUDA = pattern(_CUDA_PACKAGES)
+_PACKAGE_LIST = pattern(r"(?:-r|--requirement|-f|--file)[ =]+([\w./-]+\.(?:txt|ya?ml))")
+_REQUIRES_CUDA = pattern(
+    rf"(?m)^[^#\n]{{0,200}}?({_CUDA_PACKAGES})|^(vllm|xformers|tensorrt|pycuda|auto.gptq)(?![\w-])"
 )
 _BRANCHES = pattern(r"\b(if|case) ")
 _OVERRIDE_FILE = pattern(r"(?i).*(gpu|nvidia|cuda|override).*\.ya?ml")
@@ -29,8 +35,10 @@ def read_ungranted(workload: Workload, files: ContainerFiles, commands: Iterable
     """`commands` are those that the container runs, through its scripts."""
     probes = (each.words[0].span for each in commands if each.certain and each.words[0].text == "nvidia-smi")
     is_gpu_variant = files.own is not None and _is_named_for_gpus(files.own)
+    cuda_build = files.stage and (_line_that_brings_cuda(files.stage) or _requirement_of_cuda(files))
     return Ungranted(
-        cuda_build=_line_that_brings_cuda(files.stage) if files.stage else None,
+        cuda_build=cuda_build,
+        request_for_image=None if cuda_build else _request_for_image(workload, files.project),
         gpu_variant=(workload.image or workload).span if is_gpu_variant else None,
         probe=next(probes, None),
         granted_elsewhere=workload.platform.starts_together
@@ -45,8 +53,32 @@ def _is_named_for_gpus(own: OwnImage) -> bool:
 def _line_that_brings_cuda(stage: Stage) -> Span | None:
     if stage.base and brings_cuda(stage.base.text):
         return stage.base.span
-    plain_runs = (run for run in stage.runs if not _BRANCHES.search(run.text))
-    return next((run.span for run in plain_runs if _INSTALLS_CUDA.search(run.text)), None)
+    return next((run.span for run in _plain_runs(stage) if _INSTALLS_CUDA.search(run.text)), None)
+
+
+def _plain_runs(stage: Stage) -> list[Word]:
+    return [run for run in stage.runs if not _BRANCHES.search(run.text)]
+
+
+def _requirement_of_cuda(files: ContainerFiles) -> Span | None:
+    """The line that asks for CUDA in a list of packages which the Dockerfile installs."""
+    if not files.stage or not files.own:
+        return None
+    for run in _plain_runs(files.stage):
+        for name in _PACKAGE_LIST.findall(run.text):
+            for path in (*files.stage.sources_of(files.stage.path_of(name)), name):
+                source = files.project.read(os.path.join(files.own.build.context or "", path))
+                if source and (found := _REQUIRES_CUDA.search(source.text)):
+                    return Span(source, *found.span())
+    return None
+
+
+def _request_for_image(workload: Workload, project: Project) -> Span | None:
+    if not workload.image or is_published(workload.image.text):
+        return None  # such an image serves too many ends
+    from containerize.resolve.other_launches import gpu_request_for_image  # most specs are spared this
+
+    return gpu_request_for_image(workload, project)
 
 
 def _is_granted_elsewhere(workload: Workload, project: Project) -> bool:

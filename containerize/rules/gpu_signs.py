@@ -23,12 +23,14 @@ from containerize.model.tuples import NamedTuple
 from containerize.model.workload import Workload
 from containerize.rules.main_work import (
     does_its_main_work,
+    is_a_service,
     names_model_work,
+    only_helps,
     own_name,
     runs_tests_in_ci,
     takes_any_work,
 )
-from containerize.rules.questions import avoids_cuda, cuda_software
+from containerize.rules.questions import avoids_cuda, cuda_software, looks_like_training
 from containerize.syntax.patterns import pattern
 
 _GPU_VARIABLE = pattern(r"(?i)\w*DEVICE(_TYPE)?=(cuda(:\d)?|gpu)|(\w+_)?(USE|ENABLE)_(GPU|CUDA)=(1|true|yes)")
@@ -54,11 +56,15 @@ def find_sign(resolved: ResolvedWorkload) -> Sign | None:
         return None
     if stated := _in_program(resolved) or _in_settings(resolved):
         return Sign(stated, is_stated=True)
-    if workload.platform.starts_tasks or not does_its_main_work(resolved):
+    if workload.platform.starts_tasks or only_helps(resolved):
         return None
-    if stated := _in_introduction(resolved):
-        return Sign(stated, is_stated=True)
-    implied = _in_names(resolved) or _in_image(resolved) or _in_tuning(resolved)
+    implied = None
+    if does_its_main_work(resolved):
+        if stated := _in_introduction(resolved):
+            return Sign(stated, is_stated=True)
+        implied = _in_names(resolved) or _in_image(resolved) or _in_tuning(resolved)
+        implied = implied or _in_other_files(resolved)
+    implied = implied or _in_placement(resolved) or _in_service(resolved)
     return Sign(implied, is_stated=False) if implied else None
 
 
@@ -109,8 +115,6 @@ def _in_names(resolved: ResolvedWorkload) -> Label | None:
     if variant := _gpu_variant(resolved):
         return Label(variant, "this image is built for GPUs")
     software = _gpu_software(resolved)
-    if software and workload.gpu_selector:
-        return Label(workload.gpu_selector.span, "this only picks the node")
     for word in resolved.launch.argv[:3]:
         if names_gpu_variant(word.text) and not word.text.startswith("-") and word.known:
             return Label(word.span, "this is named for GPUs")
@@ -136,6 +140,29 @@ def _in_image(resolved: ResolvedWorkload) -> Label | None:
     return None
 
 
+def _in_placement(resolved: ResolvedWorkload) -> Label | None:
+    workload = resolved.workload
+    machine = workload.gpu_selector.span if workload.gpu_selector else workload.gpu_machine
+    if machine and (_gpu_software(resolved) or looks_like_training(resolved)):
+        return Label(machine, "this only picks the node")
+    return None
+
+
+def _in_service(resolved: ResolvedWorkload) -> Label | None:
+    """People run all kinds of one-off commands in a CUDA image, but build a service on one only to use it."""
+    software = cuda_software(resolved)
+    return Label(software, "the image is built on CUDA") if software and is_a_service(resolved) else None
+
+
+def _in_other_files(resolved: ResolvedWorkload) -> Label | None:
+    """One image often has several uses, so this launch must look like a job too."""
+    request = resolved.evidence.ungranted.request_for_image
+    has_more_shm = resolved.workload.shm.kind in ("sized", "host")
+    if request and (names_model_work(resolved) or (has_more_shm and takes_any_work(resolved))):
+        return Label(request, "the same image gets GPUs here")
+    return None
+
+
 def _in_tuning(resolved: ResolvedWorkload) -> Label | None:
     """Whoever enlarges /dev/shm for a model's work has a GPU job in mind."""
     workload = resolved.workload
@@ -148,8 +175,9 @@ def _in_tuning(resolved: ResolvedWorkload) -> Label | None:
     if base and is_plain_system(base.text):
         return None  # gradient boosting and its like also train, and share their data between processes
     trains = any(TRAINING.search(word.text) for word in resolved.launch.argv[:3])
+    runs_a_model = names_model_work(resolved) and _may_have_gpu_software(resolved)
     follows_nvidias_advice = {"memlock", "stack"} <= workload.ulimits.keys()
-    if trains or follows_nvidias_advice or _is_named_for_gpus(workload):
+    if trains or runs_a_model or follows_nvidias_advice or _is_named_for_gpus(workload):
         return Label(workload.shm.span, "it is set up for a GPU job")
     return None
 

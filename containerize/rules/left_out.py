@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 
 from containerize.knowledge import prose
-from containerize.knowledge.image_names import names_other_hardware
+from containerize.knowledge.image_names import is_for_jetson, names_other_hardware
 from containerize.model.resolved import ResolvedWorkload
 from containerize.model.source import Span
 from containerize.model.workload import Workload
 from containerize.rules.context import RuleContext
 from containerize.rules.gpu_signs import Sign
+from containerize.rules.questions import image_names
 
 
 def is_left_out_on_purpose(resolved: ResolvedWorkload, sign: Sign, context: RuleContext) -> bool:
@@ -21,6 +22,8 @@ def is_left_out_on_purpose(resolved: ResolvedWorkload, sign: Sign, context: Rule
         return True
     if prose.counts_on_default_runtime(place.source):
         return True
+    if _is_for_a_jetson(resolved, place) or (not workload.mounts and prose.is_only_copied_from(place)):
+        return True
     # Then this is the job's form for the CPU, or a helper beside it.
     has_a_twin = context.runs_on_gpus_too(workload)
     if sign.is_stated:
@@ -28,6 +31,12 @@ def is_left_out_on_purpose(resolved: ResolvedWorkload, sign: Sign, context: Rule
     if has_a_twin or not workload.platform.may_have_gpus or (workload.partial and not workload.execs):
         return True
     return prose.is_said_to_be_for_cpus(place) or prose.leaves_gpus_to_the_reader(place.source)
+
+
+def _is_for_a_jetson(resolved: ResolvedWorkload, place: Span) -> bool:
+    """Its guides have people make NVIDIA's runtime Docker's default."""
+    names = [image.text for image in image_names(resolved)] + place.source.path.split(os.sep)[-2:]
+    return any(map(is_for_jetson, names))
 
 
 def _is_named_for_other_hardware(workload: Workload, place: Span) -> bool:

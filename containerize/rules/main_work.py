@@ -12,6 +12,7 @@ from containerize.model.workload import Workload
 from containerize.syntax.patterns import pattern
 
 _TESTS = pattern(r"pytest|unittest|ctest|\btox\b|(make|setup\.py|cargo) test|(?<!la)test\w*\.(sh|py)")
+_DASHBOARD = pattern(r"tensorboard|mlflow|visdom|flower|http\.server")
 _MODEL_WORK = pattern(r"(?i)infer|predict|demo|webui|gradio|jupyter|notebook|tritonserver|bench")
 
 
@@ -20,7 +21,7 @@ def does_its_main_work(resolved: ResolvedWorkload) -> bool:
     workload = resolved.workload
     launch = resolved.launch
     program = resolved.evidence.program
-    if _is_only_built(workload) or is_client(workload.image_name or "") or _does_a_chore(resolved):
+    if only_helps(resolved):
         return False
     if runs_tests_in_ci(resolved):
         return True
@@ -32,6 +33,20 @@ def does_its_main_work(resolved: ResolvedWorkload) -> bool:
     return (
         runs_a_script or _runs_tests(launch.argv) or names_model_work(resolved) or _runs_own_command(workload)
     )
+
+
+def only_helps(resolved: ResolvedWorkload) -> bool:
+    workload = resolved.workload
+    return _is_only_built(workload) or is_client(workload.image_name or "") or _does_a_chore(resolved)
+
+
+def is_a_service(resolved: ResolvedWorkload) -> bool:
+    """A Compose service or a pod that listens on a port, or whose image the file builds."""
+    workload = resolved.workload
+    if resolved.launch.kind != "opaque" or workload.platform.is_started_alone:
+        return False
+    is_a_dashboard = any(_DASHBOARD.search(word.text) for word in resolved.launch.argv)
+    return bool(workload.ports or workload.build) and not is_a_dashboard
 
 
 def _does_a_chore(resolved: ResolvedWorkload) -> bool:

@@ -47,7 +47,7 @@ def mentions_gpus(workload: Workload) -> bool:
     if workload.span:
         names += workload.span.in_file.source.path.split(os.sep)[-2:]
     text = " ".join(names + [word.text for word in words]).lower()
-    return workload.gpu_selector is not None or any(word in text for word in _HINTS_OF_GPUS)
+    return bool(workload.gpu_selector or workload.gpu_machine) or any(word in text for word in _HINTS_OF_GPUS)
 
 
 def shows_gpu_work(resolved: ResolvedWorkload) -> bool:
@@ -119,16 +119,20 @@ def expects_cuda(resolved: ResolvedWorkload) -> bool:
     """Whether the image, the command or the program shows that the job is meant for NVIDIA GPUs."""
     if avoids_cuda(resolved):
         return False
+    workload = resolved.workload
     launch = resolved.launch
     values = _argument_values(resolved)
     program = resolved.evidence.program
-    names = (*values, *launch.env, resolved.workload.image_name or "")
+    names = (*values, *launch.env, workload.image_name or "")
     asks_for_nccl = any("nccl" in name.lower() for name in names)
     counts_gpus = launch.traits.counts_gpus or not values.isdisjoint(_WORDS_FOR_GPUS)
     needs_cuda = program is not None and program.needs_cuda is not None
     has_cuda = has_cuda_image(resolved) or cuda_software(resolved) is not None
-    picks_a_gpu_node = resolved.workload.gpu_selector is not None
-    return has_cuda or picks_a_gpu_node or asks_for_nccl or counts_gpus or needs_cuda
+    picks_a_gpu_node = bool(workload.gpu_selector or workload.gpu_machine)
+    # Simulations on CPUs use such networks too.
+    picks_a_gpu_node |= workload.rdma is not None and looks_like_training(resolved)
+    gets_gpus_elsewhere = resolved.evidence.ungranted.request_for_image is not None
+    return has_cuda or picks_a_gpu_node or gets_gpus_elsewhere or asks_for_nccl or counts_gpus or needs_cuda
 
 
 def image_or_name(resolved: ResolvedWorkload) -> str:

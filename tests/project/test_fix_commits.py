@@ -46,6 +46,7 @@ def clones(tmp_path):
 def test_an_export_holds_the_small_text_files(clones, tmp_path):
     folder = fix_commits.export(clones / "owner+name", "HEAD", tmp_path / "cache")
     assert sorted(file.name for file in folder.iterdir()) == [".gitattributes", "click.py", "run.sh"]
+    assert folder.name == "name"
 
 
 @pytest.mark.parametrize(

@@ -254,3 +254,80 @@ def test_a_dockerfile_in_the_build_folder(tmp_path):
 def test_a_base_leaves_its_gpus_to_the_overlays(tmp_path, folder, expected):
     pod = POD.format(kind="Deployment", image="vllm/vllm-openai", selector="", more="")
     assert said(tmp_path, {f"{folder}/pod.yaml": pod}) == expected
+
+
+@pytest.mark.parametrize(
+    ("packages", "expected"),
+    [
+        ("numpy\nonnxruntime-gpu==1.18\n", NO_GPU),
+        ("--extra-index-url https://example.com/whl/cu121\ntorch\n", NO_GPU),
+        ("vllm>=0.6\n", NO_GPU),
+        ("onnxruntime  # or onnxruntime-gpu\n", []),
+        ("vllm-client\n", []),
+    ],
+)
+def test_requirements_that_bring_cuda(tmp_path, packages, expected):
+    files = {
+        "compose.yaml": service("build: ."),
+        "Dockerfile": "FROM python:3.12\nCOPY deps/all.txt /tmp/\nRUN pip install -r /tmp/all.txt\nCMD kelp",
+        "deps/all.txt": packages,
+    }
+    assert said(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [("uvicorn kelp:app", NO_GPU), ("tensorboard --logdir runs", []), ("kelp download", [])],
+)
+def test_a_service_that_is_built_on_cuda(tmp_path, command, expected):
+    files = {
+        "compose.yaml": service(f"build: .\n    command: {command}"),
+        "Dockerfile": "FROM nvidia/cuda:12.4.1-runtime-ubuntu22.04",
+    }
+    assert said(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
+    ("launch", "expected"),
+    [
+        ("a/kelp:2 kelp predict", NO_GPU),
+        ("--ipc=host -it a/kelp:2 bash", NO_GPU),
+        ("-it a/kelp:2 bash", []),
+        ("a/kelp:2-slim kelp predict", []),
+    ],
+)
+def test_an_image_that_another_file_gives_gpus(tmp_path, launch, expected):
+    files = {
+        "README.md": "```sh\ndocker run --gpus 1 --ipc=host a/kelp:2\n```\n",
+        "scripts/run.sh": f"docker run {launch}",
+    }
+    assert said(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
+    ("placement", "expected"),
+    [
+        ("tolerations: [{key: nvidia.com/gpu, operator: Exists}]", NO_GPU),
+        ("nodeSelector: {pool: gpu-large}", NO_GPU),
+        ("nodeSelector: {gpu: 'false'}", []),
+        ("tolerations: [{key: spot, operator: Exists}]", []),
+    ],
+)
+def test_training_that_is_steered_to_gpu_nodes(tmp_path, placement, expected):
+    container = "{name: app, image: a/kelp, command: [python, train.py]}"
+    pod = (
+        f"apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec:\n  {placement}\n  containers: [{container}]"
+    )
+    assert said(tmp_path, {"pod.yaml": pod}) == expected
+
+
+@pytest.mark.parametrize(
+    ("commands", "expected"),
+    [
+        (f"docker run -it {NGC} bash\n\n# Keep them\ndocker cp kelp:/opt/examples .", []),
+        (f"docker run -it {NGC} bash\ndocker cp data kelp:/data", NO_GPU),
+        ("docker run -it nvcr.io/nvidia/l4t-pytorch:r35.2.1-pth2.0-py3", []),
+    ],
+)
+def test_what_explains_a_missing_request(tmp_path, commands, expected):
+    assert said(tmp_path, {"run.sh": commands}) == expected

@@ -35,6 +35,7 @@ GPU_MODEL_LABELS = (
     "karpenter.k8s.aws/instance-gpu-name",
 )
 INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+_NOT_FOR_NVIDIA = ("false", "none", "no-gpu", "non-gpu", "amd", "intel")
 DRIVER_LABELS = ("nvidia.com/cuda.driver.major", "nvidia.com/cuda.driver-version.major")
 
 
@@ -219,6 +220,18 @@ def _claimed_devices(request: Node, use: Node) -> Gpus | None:
     return Gpus(
         "all" if everything else parse_int(request["count"].text or "1"), span=use.span, slice_profile=profile
     )
+
+
+def gpu_machine(pod: Node) -> Span | None:
+    """A toleration or a node selector for machines with GPUs, of whichever model."""
+    for toleration in pod["tolerations"].items:
+        if toleration["key"].text == GPU_RESOURCE:
+            return toleration["key"].span
+    for label, pair in pod["nodeSelector"].entries.items():
+        text = f"{label} {pod['nodeSelector'][label].text}".lower()
+        if ("gpu" in text or "nvidia" in text) and not any(word in text for word in _NOT_FOR_NVIDIA):
+            return pair.span
+    return None
 
 
 def selected(pod: Node, labels: tuple[str, ...]) -> Word | None:
