@@ -45,6 +45,9 @@ def is_a_service(resolved: ResolvedWorkload) -> bool:
     workload = resolved.workload
     if resolved.launch.kind != "opaque" or workload.platform.is_started_alone:
         return False
+    program = resolved.evidence.program
+    if program and program.complete:
+        return False  # its own code tells more
     is_a_dashboard = any(_DASHBOARD.search(word.text) for word in resolved.launch.argv)
     return bool(workload.ports or workload.build) and not is_a_dashboard
 
