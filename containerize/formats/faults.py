@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from containerize.model.causes import Cause
 from containerize.model.changes import Change, SetMemory, respelling
 from containerize.model.finding import Fault, Fix, Label, Rule
-from containerize.model.source import Word
+from containerize.model.source import Span, Word
 from containerize.model.units import GIB, KIB, MIB, show_bytes
-from containerize.model.workload import Shm
+from containerize.model.workload import Gpus, Shm
 from containerize.syntax.sizes import parse_int
 
 # The rules that more than one reader reports.
@@ -65,3 +67,22 @@ def tiny_memory(word: Word, size: float) -> Fault:
 def missing_env_file(path: Word) -> Fault:
     message = f"reads variables from {path.text}, which cannot be read"
     return FILE_MISSING.note(message, at=Label(path.span), help="run validate where the file exists")
+
+
+def cause_of_setting(names: str) -> Cause:
+    """What a slip breaks, from the names of the setting and of those above it."""
+    if re.search(r"shm|\bipc|hostIPC|emptyDir|sizeLimit|medium", names):
+        return "shm"
+    if re.search(
+        r"gpu|nvidia|\bruntime\b|reservations (?:devices|count|driver|capabilities|device_ids)", names
+    ):
+        return "gpu-runtime"
+    return "syntax"
+
+
+def broken_request(faults: list[Fault], settings: Span) -> Gpus | None:
+    """A slip in a request still shows a GPU job, if the settings around it name GPUs."""
+    for fault in faults:
+        if fault.cause == "gpu-runtime" and re.search("gpu|nvidia", settings.text):
+            return Gpus(None, span=fault.labels[0].span)
+    return None

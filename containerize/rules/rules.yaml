@@ -575,8 +575,10 @@ invalid-value:
   right: docker run --gpus all --ipc=host --ulimit memlock=-1 my-image
 misspelt-setting:
   cause: syntax
-  summary: A GPU or /dev/shm setting is misspelt, or is at the wrong level
-  why: Docker spells it --shm-size and Compose shm_size. The finding's cause is that of the setting.
+  summary: A setting of a GPU job is misspelt, or is at the wrong level
+  why: >-
+    Docker, Compose and Kubernetes refuse a name that they do not know. One that resembles none of theirs
+    gets a warning, as a later version may take it. The finding's cause is that of the setting.
   symptom: '"unknown flag", or "additional properties not allowed"'
   source: measured on Docker and Compose
   wrong: docker run --gpus all --shm_size=8g my-image

@@ -44,9 +44,8 @@ def read_requests(settings: ServiceSettings, faults: list[Fault]) -> list[Gpus]:
         requests += filter(None, [_request(settings, node, layer, faults, needs_capabilities=True)])
     for node, _ in settings.nodes(*RESERVATIONS, "devices"):
         if node.entries:
-            faults.append(
-                _refused(node.span, "its devices are not a list", "put a dash before the first key")
-            )
+            fault = _refused(node.span, "its devices are not a list", "put a dash before the first key")
+            faults.append(fault._replace(cause="gpu-runtime"))
             requests.append(Gpus(None, span=node.span))
     for node, layer in settings.items("gpus"):
         if node.text is None:
@@ -150,7 +149,9 @@ def _request(
         from containerize.formats.yaml_edits import respell_mapping  # a sound file needs no editor
 
         fix = respell_mapping(layer.root, node, {"capabilities": ["gpu"]})
-        faults.append(_refused(node.span, "its device has no capabilities", "add capabilities: [gpu]", fix))
+        why = "its capabilities are not a list" if node["capabilities"] else "its device has no capabilities"
+        fault = _refused(node.span, why, "add capabilities: [gpu]", fix)
+        faults.append(fault._replace(cause="gpu-runtime"))
     if count and ids:
         remedy = "keep device_ids to name GPUs, or count to take the first ones"
         fault = _refused(node.entry_span("count"), "count and device_ids exclude each other", remedy)
@@ -177,7 +178,8 @@ def _misspelt(node: Node, driver: str) -> Fault | None:
         return fault._replace(cause="gpu-runtime")
     for key, pair in node.entries.items():
         if key not in _REQUEST_KEYS and (right := nearest(key, _REQUEST_KEYS, 0.75)):
-            return _refused(pair.key.span, f"a device has no {key}", f"write {right}")
+            fault = _refused(pair.key.span, f"a device has no {key}", f"write {right}")
+            return fault._replace(cause="gpu-runtime")
     if driver in _KERNEL_DRIVERS:
         remedy = "list /dev/dri under the service's devices, with /dev/kfd for AMD"
         fault = _refused(node["driver"].span, f'Docker has no device driver "{driver}"', remedy)

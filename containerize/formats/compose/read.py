@@ -21,6 +21,7 @@ from containerize.formats.compose.settings import ServiceSettings
 from containerize.formats.faults import (
     FILE_MISSING,
     INVALID_VALUE,
+    broken_request,
     missing_env_file,
 )
 from containerize.formats.local_paths import located
@@ -73,7 +74,7 @@ def _with_shared_shm(workload: Workload, workloads: dict[str, Workload]) -> Work
 
 def _read_service(service: ComposeService, workspace: Workspace) -> Workload:
     settings = ServiceSettings(service)
-    faults = list(refused_keys(service))
+    faults: list[Fault] = []
     env = _env(settings, workspace, faults)
     mounted = _mounts(settings, workspace)
     mounts = [mount for mount, _ in mounted]
@@ -107,7 +108,15 @@ def _read_service(service: ComposeService, workspace: Workspace) -> Workload:
     replicas = settings.last("deploy", "replicas") or settings.last("scale") or Word("1")
     rdma = daemon.rdma_request(devices, mounts)
     privileged = _is_true(settings.last("privileged"))
+    shm = refused_shm_key(settings) or shm
+    reported = [*faults, *filter(None, [shm.misplaced])]
+    refused = list(refused_keys(service, reported, is_whole=not partial))
+    faults += refused
+    faults += filter(None, [*map(daemon.invalid_port, settings.words("ports"))])
+    faults += filter(None, [daemon.invalid_restart(settings.last("restart"))])
     own = next(layer for layer in service.layers if not layer.inherited)
+    if not gpus.granted:
+        gpus = broken_request(refused, own.node.span) or gpus
     return Workload(
         name=service.name,
         format="compose",
@@ -122,7 +131,7 @@ def _read_service(service: ComposeService, workspace: Workspace) -> Workload:
         partial=partial,
         gpus=Gpus(None) if partial and not gpus.granted else gpus,
         ipc=daemon.read_ipc(ipc),
-        shm=refused_shm_key(settings) or shm,
+        shm=shm,
         memory=daemon.read_memory(memory, faults),
         cpus=daemon.read_cpus(cpus),
         pids=pids and Amount(parse_int(pids.text), pids.span),

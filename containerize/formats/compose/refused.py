@@ -4,54 +4,60 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from containerize.formats.compose.project import ComposeService
-from containerize.formats.faults import INVALID_VALUE, MISSPELT_SETTING
-from containerize.model.causes import Cause
+from containerize.formats.compose.project import ComposeService, Layer
+from containerize.formats.compose.schema import COMPOSE, PROJECT_KEYS, SERVICE
+from containerize.formats.faults import INVALID_VALUE, MISSPELT_SETTING, cause_of_setting
+from containerize.formats.shapes import slips
 from containerize.model.finding import Fault, Label
 from containerize.syntax.yaml import Mapping, Node
 
-# Compose gains keys, so only those are named that people bring from `docker run` or Kubernetes.
-_IN_PLACE_OF = {
-    "args": "command",
-    "cmd": "command",
-    "device": "devices",
-    "env": "environment",
-    "enviroment": "environment",
-    "environments": "environment",
-    "gpu": "gpus",
-    "ipc_mode": "ipc",
-    "memlock": "ulimits.memlock",
-    "memory": "mem_limit",
-    "network": "network_mode",
-    "port": "ports",
-    "ulimit": "ulimits",
-    "volume": "volumes",
-    "workdir": "working_dir",
-}
-_ONE_VALUE = ("ipc", "runtime", "shm_size")
 
-
-def refused_keys(service: ComposeService) -> Iterator[Fault]:
+def refused_keys(service: ComposeService, reported: list[Fault], *, is_whole: bool) -> Iterator[Fault]:
+    """A key that holds a fault of `reported` is left to that, whose words are more to the point."""
+    places = [fault.labels[0].span for fault in reported if fault.severity == "error"]
+    # An empty key keeps what another file gives it.
+    schema = COMPOSE if is_whole and len(service.layers) == 1 else COMPOSE._replace(takes_null=True)
     for layer in service.layers:
-        node = layer.node
-        yield from _repeated_keys(node)
-        for key in filter(_IN_PLACE_OF.__contains__, node.entries):
-            at = Label(node.entries[key].key.span)
-            remedy = f"write {_IN_PLACE_OF[key]}"
-            cause: Cause | None = "gpu-runtime" if key == "gpu" else None
-            yield MISSPELT_SETTING.error(
-                f"will be refused: Compose has no {key}", at=at, help=remedy, cause=cause
+        yield from _repeated_keys(layer.node)
+        seen = set()
+        for path, fault in slips(layer.node, SERVICE, schema, around={"the service": SERVICE}):
+            written = layer.node.entries[path[0]].span
+            is_reported = any(
+                at and at.source is written.source and written.start <= at.start < written.end
+                for at in places
             )
-        if node["ulimits"].items:
-            yield _wrong_shape(node, "ulimits", "is a list", help="write it as a mapping: {memlock: -1}")
-        for key in _ONE_VALUE:
-            if node[key].items or node[key].entries:
-                cause = "gpu-runtime" if key == "runtime" else "shm"
-                yield _wrong_shape(node, key, "is not one value", help=f"write {key}: VALUE")._replace(
-                    cause=cause
-                )
-        if any(item.entries for item in node["environment"].items):
-            yield _wrong_shape(node, "environment", "lists a mapping", help="write each item as NAME=value")
+            if not is_reported and path[:-1] not in seen:
+                yield fault
+            seen.add(path[:-1] or path)
+        yield from _outdented_keys(layer)
+
+
+def _outdented_keys(layer: Layer) -> Iterator[Fault]:
+    """A key that follows the service, but as a service of its own or at the top of the file."""
+    services = layer.root["services"]
+    for parent, after in ((services, layer.name), (layer.root, "services")):
+        names = list(parent.entries)
+        following = names[names.index(after) + 1 :] if after in names else []
+        if not following:
+            continue
+        key, value = parent.entries[following[0]]
+        if parent is services:
+            # Such a name may be a service's too, which would hold a service's keys.
+            is_stray = (
+                value.text
+                or value.items
+                or (value.entries and not value.entries.keys() & (SERVICE.keys or {}))
+            )
+        else:
+            is_stray = key.value not in PROJECT_KEYS
+        if is_stray and key.value in (SERVICE.keys or {}) and (parent is layer.root or key.value != "deploy"):
+            yield MISSPELT_SETTING.error(
+                f"will be refused: its {key.value} is indented too little",
+                at=Label(key.span),
+                help="indent it under the service",
+                cause=cause_of_setting(value.span.text if key.value == "deploy" else key.value),
+            )
+        return
 
 
 def _repeated_keys(node: Node) -> Iterator[Fault]:
@@ -69,8 +75,3 @@ def _repeated_keys(node: Node) -> Iterator[Fault]:
             )
         if value.entries and not value.alias:
             yield from _repeated_keys(value)
-
-
-def _wrong_shape(service: Node, key: str, problem: str, *, help: str) -> Fault:
-    at = Label(service.entries[key].key.span)
-    return INVALID_VALUE.error(f"will be refused: its {key} {problem}", at=at, help=help, cause="syntax")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 import re
 
 from containerize.formats.docker.options import DockerRun, parse_run
@@ -65,7 +66,7 @@ def broken_continuation(run: DockerRun, breaks: list[Span]) -> Fault | None:
     last = bisect.bisect_left(breaks, run.span.end, key=lambda span: span.end)
     mine = [span for span in breaks[first:last] if span.start < span.end]
     if not mine:
-        return None
+        return _escaped_space(run)
     fix: Fix | None
     if all(map(_is_only_spaces, mine)):
         at = Label(mine[0], "space after the backslash")
@@ -89,6 +90,21 @@ def broken_continuation(run: DockerRun, breaks: list[Span]) -> Fault | None:
     if image and image.start <= mine[0].start:
         return rule.warning("ends here, and loses the arguments below", at=at, help=remedy, fix=fix)
     return rule.error("ends here, before its image", at=at, help=remedy, fix=fix)
+
+
+def _escaped_space(run: DockerRun) -> Fault | None:
+    """Lines that were joined keep their backslashes, and each makes a space part of the next word."""
+    words = [run.client[-1], *(word for option in run.options for word in option.words), run.image]
+    spans = [word.span for word in words if word and word.span]
+    for before, after in itertools.pairwise(spans):
+        gap = Span(before.source, before.end, after.start)
+        if before.source is after.source and gap.end - gap.start < 20 and re.fullmatch(r" +\\ +", gap.text):
+            return Rule("broken-continuation").error(
+                "will be refused: a backslash within the line makes a space part of the next word",
+                at=Label(gap),
+                help="delete the backslash, or end the line after it",
+            )
+    return None
 
 
 def _is_only_spaces(broken: Span) -> bool:

@@ -11,6 +11,7 @@ from containerize.formats.docker.edit import Rewording, find_in_variables
 from containerize.formats.faults import (
     fix_of,
 )
+from containerize.model.causes import Cause
 from containerize.model.changes import Respell
 from containerize.model.finding import Fault, Label, Rule, Severity
 from containerize.model.source import Splice, Word
@@ -91,7 +92,8 @@ def _misquoted(word: Word, severity: Severity, message: str) -> Fault:
         remedy = """write --gpus all, a count, or '"device=0,1"'"""
         fix = None
     at = Label(word.span, "Docker splits this value at its commas" if "," in bare else "")
-    return Rule("gpus-quoting").fault(severity, message, at=at, help=remedy, fix=fix)
+    cause: Cause | None = None if re.search(r"\d,|=\d|^\d", bare) else "gpu-runtime"
+    return Rule("gpus-quoting").fault(severity, message, at=at, help=remedy, fix=fix, cause=cause)
 
 
 def _requoted(word: Word, value: str) -> Respell | None:

@@ -7,9 +7,9 @@ import shlex
 
 from containerize.errors import EditError
 from containerize.formats.docker.edit import Rewording, add_option, remove_words
+from containerize.formats.docker.names import DOCKERS
 from containerize.formats.docker.options import (
     GLUED,
-    MISSPELT,
     SHORT_WITH_TWO_DASHES,
     UNSPLIT,
     DockerRun,
@@ -19,9 +19,9 @@ from containerize.formats.docker.options import (
 from containerize.formats.edits import ATTEMPTS
 from containerize.formats.faults import (
     MISSPELT_SETTING,
+    cause_of_setting,
     fix_of,
 )
-from containerize.model.causes import Cause
 from containerize.model.changes import Relocate, Respell, respelling
 from containerize.model.finding import Fault, Fix, Label, Rule
 from containerize.model.source import Span, Word, cover
@@ -33,9 +33,19 @@ from containerize.syntax.sizes import parse_size
 _ONLY_DOCKERS = pattern(
     r"(?P<surely>(?:-v|--volume)[ =]\S+:/|--mount[ =]type=|--ulimit[ =]\w+=|--runtime[ =]nvidia)"
     r"|(?:-it|-ti|--rm|--privileged)(?: |$)|-p \d+:\d+|--net(?:work)?[ =]host\b"
+    r"|(?:-e|--env) [A-Z][A-Z\d_]+=|--device[ =]/dev/(?:nvidia|dri|kfd|infiniband)"
+    r"|--restart[ =](?:always|unless)"
+    r"|--(?:entrypoint|cap-add|security-opt|group-add|add-host)[ =]"
 )
-_OPTION_AS_VALUE = pattern(r"--(?:gpus|shm-size|ipc|runtime|rm|ulimit)(?:=.*)?|-it")
-_NEVER_TAKE_AN_OPTION = ("--volume", "--publish", "--env", "--name", "--workdir", "--user", "--network")
+_NEVER_TAKE_AN_OPTION = (
+    "--env",
+    "--workdir",
+    "--user",
+    "--network",
+    "--entrypoint",
+    "--env-file",
+    "--hostname",
+)
 _REFUSE_AN_OPTION = (
     "--gpus",
     "--runtime",
@@ -45,6 +55,11 @@ _REFUSE_AN_OPTION = (
     "--ulimit",
     "--tmpfs",
     "--mount",
+    "--volume",
+    "--publish",
+    "--name",
+    "--memory",
+    "--restart",
 )
 _IPC_MODES = ("host", "private", "shareable", "none", "container")
 
@@ -61,7 +76,7 @@ def misspelt_options(run: DockerRun) -> list[Fault]:
                 at=Label(option.span),
                 help=remedy,
                 fix=fix_of(respelling(word, written, right), title=remedy),
-                cause=_cause_of(right),
+                cause=cause_of_setting(right),
             )
     return list(faults.values())
 
@@ -74,8 +89,7 @@ def _right_spelling(option: Option, written: str) -> str | None:
         return f"{option.name}={option.value.text}"
     if written in SHORT_WITH_TWO_DASHES:
         return written[1:]
-    is_long = written.startswith("--")
-    is_misspelt = is_long and (written.lower() in MISSPELT or written != written.lower().replace("_", "-"))
+    is_misspelt = written.startswith("--") and written not in DOCKERS and option.name in DOCKERS
     return option.name if is_misspelt or lacks_a_dash(option.words[0]) else None
 
 
@@ -83,31 +97,23 @@ def swallowed_option(run: DockerRun) -> Fault | None:
     """As in `-v --shm-size=8g`, where Docker takes the second option for the value of the first."""
     for option in run.options:
         first, *rest = option.words
-        if option.name in _REFUSE_AN_OPTION and len(rest) == 1 and re.match(r"--?[a-z]", rest[0].text):
-            return MISSPELT_SETTING.error(
-                f"will be refused: {first.text} has no value, and takes {rest[0].text} for one",
-                at=Label(option.span),
-                help=f"give {first.text} a value, or delete it",
-                cause="syntax",
-            )
-        if (
-            option.name in _NEVER_TAKE_AN_OPTION
-            and len(rest) == 1
-            and _OPTION_AS_VALUE.fullmatch(rest[0].text)
-        ):
-            return MISSPELT_SETTING.error(
-                f"never gets {rest[0].text.partition('=')[0]}: that is taken for the value of {first.text}",
-                at=Label(option.span),
-                help=f"give {first.text} a value, or delete it",
-                cause=_cause_of(rest[0].text.replace("ipc", "shm")),
-            )
+        if len(rest) != 1 or not re.match(r"--?[a-z]", rest[0].text):
+            continue
+        taken = rest[0].text.partition("=")[0]
+        if option.name in _REFUSE_AN_OPTION:
+            message = f"will be refused: {first.text} has no value, and takes {taken} for one"
+        elif option.name in _NEVER_TAKE_AN_OPTION:
+            message = f"never gets {taken}: that is taken for the value of {first.text}"
+        else:
+            continue
+        own = cause_of_setting(option.name)
+        return MISSPELT_SETTING.error(
+            message,
+            at=Label(option.span),
+            help=f"give {first.text} a value, or delete it",
+            cause=cause_of_setting(taken) if own == "syntax" else own,
+        )
     return None
-
-
-def _cause_of(option: str) -> Cause:
-    if "shm" in option:
-        return "shm"
-    return "gpu-runtime" if "gpu" in option else "syntax"
 
 
 class _MisplacedOption(NamedTuple):
@@ -172,7 +178,7 @@ def misplaced_first_option(run: DockerRun) -> Fault | None:
     found = _ONLY_DOCKERS.match(text)
     if not found or run.open or run.last("--entrypoint") or _starts_containers(run):
         return None
-    if run.image is None or not run.image.known or "=" in run.image.text:
+    if run.image is None or not run.image.known or re.search(r"=|^[-+]$", run.image.text):
         return None
     option = run.args[0].text.partition("=")[0]
     return MISSPELT_SETTING.fault(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from containerize.formats.docker.names import DOCKERS, guess
 from containerize.model.source import Span, Word, cover
 from containerize.model.tuples import NamedTuple
 from containerize.syntax.patterns import pattern
@@ -47,6 +48,12 @@ MISSPELT = {
     "--p": "--publish",
     "--e": "--env",
     "--d": "--detach",
+    "--i": "--interactive",
+    "--t": "--tty",
+    "--u": "--user",
+    "--w": "--workdir",
+    "--ports": "--publish",
+    "--environment": "--env",
     "--devices": "--device",
     "--priviledged": "--privileged",
     "--privilege": "--privileged",
@@ -56,8 +63,6 @@ GLUED = pattern(r"(--(?:gpus|shm-size|ipc|runtime|network))[-:](all|host|nvidia|
 # An option and its value in one word, as quotes around a variable or an item of a list make them.
 UNSPLIT = pattern(r"(--(?:gpus|shm-size|ipc|runtime|ulimit|network)) +(\S+)")
 SHORT_WITH_TWO_DASHES = ("--it", "--ti", "--itd", "--dit")
-# Docker reads these as runs of short options, and has no -n, -g, -s or -r.
-_REFUSED_WITH_ONE_DASH = frozenset("-name -net -network -gpus -shm-size -rm -runtime -restart".split())
 # Every other option takes a value. The last five are Podman's.
 SWITCHES = frozenset(
     "--detach --disable-content-trust --help --init --interactive --no-healthcheck "
@@ -204,7 +209,17 @@ def _is_client(word: Word) -> bool:
 
 
 def lacks_a_dash(word: Word) -> bool:
-    return word.text.partition("=")[0] in _REFUSED_WITH_ONE_DASH
+    """Docker reads such a word as a run of short options, and only `-ip` makes sense as one."""
+    name = "-" + word.text.partition("=")[0]
+    return len(name) > 3 and name != "--ip" and (name in DOCKERS or name in MISSPELT)
+
+
+def long_name(written: str) -> str:
+    """The option that a name stands for, whether or not it is spelt well."""
+    name = "--" + written.lstrip("-").lower()
+    name = MISSPELT.get(name) or name.replace("_", "-")
+    name = guess(name) or name
+    return _ALIASES.get(name, name)
 
 
 def _read_option(words: tuple[Word, ...], index: int) -> list[Option]:
@@ -219,10 +234,9 @@ def _read_option(words: tuple[Word, ...], index: int) -> list[Option]:
         return [Option(f"--{_SHORT[letter]}", value=None, words=(word,)) for letter in word.text[2:]]
     if word.text.startswith("--") or lacks_a_dash(word):
         written, equals, text = word.text.partition("=")
-        written = "--" + written.lstrip("-") if lacks_a_dash(word) else written
         if "$" in written:
             return [Option(name="", value=None, words=(word,))]
-        name = _ALIASES.get(written) or MISSPELT.get(written.lower(), written.lower().replace("_", "-"))
+        name = long_name(written)
         attached = text if equals else None
     else:
         letters = word.text[1:9]
@@ -240,6 +254,8 @@ def _read_option(words: tuple[Word, ...], index: int) -> list[Option]:
         return [*switches, Option(name, value=None, words=(word,))]
     following = words[index + 1]
     after = words[index + 2 : index + 3]
+    if name not in DOCKERS and (not after or following.text.startswith("-") or name == "--nv"):
+        return [Option(name, value=None, words=(word,))]
     if name == "--publish" and following.text.endswith(":") and after and after[0].text.isdigit():
         # Docker refuses `-p 80: 80`. It is read as meant, so that the number is not taken for the image.
         ports = Word(f"{following.text} {after[0].text}", cover(word.span, after[0].span), following.known)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from containerize.errors import InputError
 from containerize.formats import daemon
@@ -17,10 +16,10 @@ from containerize.formats.docker.misplaced import (
     swallowed_option,
 )
 from containerize.formats.docker.options import DockerRun
+from containerize.formats.docker.refused import refused_values, stray_word, unknown_option
 from containerize.formats.envfile import read_docker_env
 from containerize.formats.faults import (
     INVALID_VALUE,
-    invalid,
     missing_env_file,
 )
 from containerize.formats.local_paths import located
@@ -31,32 +30,29 @@ from containerize.syntax.shell.wrappers import program
 from containerize.syntax.sizes import parse_int
 from containerize.workspace import Workspace
 
-_HIGHEST_PORT = 65535
-
 
 def read_run(run: DockerRun, fallback_name: str, folder: str, workspace: Workspace) -> Workload:
     faults = misspelt_options(run)
     env = _env(run, folder, workspace, faults)
     # From such a slip on, the words are not what their writer meant, and get no findings of their own.
     swallowed = swallowed_option(run)
-    gpus = (
-        Gpus(None, span=swallowed.labels[0].span)
-        if swallowed and _names_gpus(run)
-        else _gpus(run, env, faults)
-    )
+    slip = swallowed or unknown_option(run) or stray_word(run)
+    if slip and (slip.cause == "gpu-runtime" or _names_gpus(run)):
+        gpus = Gpus(None, span=slip.labels[0].span)
+    else:
+        gpus = _gpus(run, env, faults)
     mounted = _mounts(run)
     mounts = [located(mount, folder, workspace) for mount, _ in mounted]
     ipc = run.last("--ipc")
     size = run.last("--shm-size")
     shm = daemon.effective_shm(size, ipc, mounts, daemon.shm_tmpfs(mounted))
-    if swallowed or (shm.kind == "default" and any(map(may_set_shm, run.unknown_words))):
+    if slip or (shm.kind == "default" and any(map(may_set_shm, run.unknown_words))):
         shm = Shm("unknown", size=None)
     elif shm.kind == "default":
         shm = misplaced_shm(run) or shm
-    first_slip = swallowed or misplaced_first_option(run)
+    first_slip = slip or misplaced_first_option(run)
     faults += filter(None, [first_slip, _podman_conflict(run, size, ipc)])
-    faults += filter(None, [] if swallowed else [daemon.invalid_ipc(ipc)])
-    faults += filter(None, map(_invalid_port, run.values("--publish")))
+    faults += filter(None, [] if slip else [daemon.invalid_ipc(ipc), *refused_values(run)])
     pids = run.last("--pids-limit")
     rdma = daemon.rdma_request(run.values("--device"), mounts)
     return Workload(
@@ -91,17 +87,6 @@ def read_run(run: DockerRun, fallback_name: str, folder: str, workspace: Workspa
         faults=tuple(faults),
         origin=run,
     )
-
-
-def _invalid_port(word: Word) -> Fault | None:
-    """Only numbers are judged: a word such as HOST_PORT is for the reader of a page to replace."""
-    if not word.known or not re.fullmatch(r"[\d.: -]+", word.text, re.A):
-        return None
-    ports = [int(port[:6]) for port in re.findall(r"(?<![\d.])\d+(?![\d.])", word.text)]
-    if word.text[-1].isdigit() and " " not in word.text and max(ports, default=0) <= _HIGHEST_PORT:
-        return None
-    remedy = f"write HOST:CONTAINER with no space, each up to {_HIGHEST_PORT}"
-    return invalid(word, expected="a port to publish", help=remedy, cause="syntax")
 
 
 def _entrypoint(run: DockerRun) -> tuple[Word, ...] | None:
