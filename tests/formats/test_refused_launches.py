@@ -3,9 +3,10 @@
 import pytest
 
 from containerize.validate import check_source
-from tests.specs import source
+from tests.specs import pod, source
 
 GPU = "gpus: all, ipc: host"
+SHM = "hostIPC: true"
 
 
 def causes(text):
@@ -72,6 +73,15 @@ def test_a_refused_command_has_the_cause_of_its_setting(options, cause):
         (reserving("count: 1, devices: [{capabilities: [gpu]}]"), "gpu-runtime"),
         (reserving("devices: [{driver: nvidia, capabilities: gpu}]"), "gpu-runtime"),
         (reserving("devices: [gpu]"), "gpu-runtime"),
+        (pod("volumeMount: []", SHM), "syntax"),
+        (pod("env: {A: b}", SHM), "syntax"),
+        (pod("command: python train.py", SHM), "syntax"),
+        (pod("nodeSelector: {a: b}", SHM), "syntax"),
+        (pod("volumeMounts: [{name: data, mountPath: /data}]", SHM), "syntax"),
+        (pod("resources: {limits: {nvidia.com/gpu: 1, cpus: 4}}", SHM), "syntax"),
+        (pod("securityContext: {resources: {limits: {nvidia.com/gpu: 1}}}", SHM), "gpu-runtime"),
+        (pod("hostIPC: true"), "shm"),
+        (pod(spec="volumes: [{name: shm, emptyDir: {}, medium: Memory}]"), "shm"),
     ],
 )
 def test_a_refused_key_has_the_cause_of_its_setting(text, cause):
@@ -87,6 +97,7 @@ def test_a_refused_key_has_the_cause_of_its_setting(text, cause):
         "docker run --netwrok host nginx\n",
         service(f"{GPU}, x-note: 1, command: null, restart: none") + "  dns: {image: i}\nvolumes: {}\n",
         service("enviromnent: [A=1]"),
+        pod("env: null, args: $ARGS", SHM),
     ],
 )
 def test_sound_forms_and_other_containers_are_left_alone(text):

@@ -9,6 +9,7 @@ from containerize.formats.candidate import Candidate
 from containerize.formats.daemon import known_text, linux_capabilities
 from containerize.formats.faults import (
     INVALID_VALUE,
+    broken_request,
 )
 from containerize.formats.k8s import is_kustomization, may_be_of_a_chart, operators
 from containerize.formats.k8s.gpus import (
@@ -21,6 +22,7 @@ from containerize.formats.k8s.gpus import (
     selected,
 )
 from containerize.formats.k8s.pods import PodContainer, find_containers, objects
+from containerize.formats.k8s.schema import refused_fields
 from containerize.formats.k8s.shm import read_shm
 from containerize.formats.k8s.values import expand, first_line, is_not_a_string, read_memory, setting
 from containerize.formats.k8s.volumes import config_map_files, read_mount
@@ -163,6 +165,11 @@ def _read_container(written: PodContainer, neighbours: _Neighbours) -> Workload:
     gpus = read_gpus(
         found, neighbours.claims, strict=not (partial or found.inline or group.foreign), faults=faults
     )
+    if operators.is_built_in(found) and not (partial or found.inline):
+        refused = list(refused_fields(found, faults))
+        faults += refused
+        if not gpus.granted:
+            gpus = broken_request(refused, pod.span) or gpus
     shm = read_shm(found)
     limit = setting(resources["limits"], "memory") or setting(pod["resources"]["limits"], "memory")
     security = container["securityContext"]
