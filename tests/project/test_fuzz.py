@@ -42,14 +42,20 @@ def test_the_samples_reach_each_reader_of_host_files():
     assert modules - called == set()
 
 
-ONCE_SLOW = {
+POD = "apiVersion: v1\nkind: Pod\nspec:\n  containers:\n"
+ONCE_AT_FAULT = {
+    "a name that is a mapping": (
+        "smoke-plan",
+        POD + "  - {name: {}, image: i, args: [t], resources: {limits: {nvidia.com/gpu: 1}}}",
+    ),
+    "thousands of containers": ("base", POD + "  - name: a\n" * 2000),
     "a long word in a command": ("smoke-plan", f"docker run --gpus 2 i torchrun t.py {'x' * 60_000}"),
 }
 
 
-@pytest.mark.parametrize("case", ONCE_SLOW)
-def test_an_input_that_was_slow(case):
-    name, text = ONCE_SLOW[case]
+@pytest.mark.parametrize("case", ONCE_AT_FAULT)
+def test_an_input_that_was_slow_or_crashed(case):
+    name, text = ONCE_AT_FAULT[case]
     assert fuzz.fault_of(BY_NAME[name], text) is None
 
 

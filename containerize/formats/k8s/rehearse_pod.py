@@ -116,7 +116,7 @@ class PodEditor:
         pod: Object = found.pod.data()
         if found.inline:
             pod = {"volumes": pod.get("volumes")}
-        names = {container["name"] for container in containers}
+        names = [container["name"] for container in containers]
         others = [other for other in mappings(pod.get("containers")) if other.get("name") not in names]
         with_data = self._attempt.with_data
         self._drop(pod, [key for key in _POD_DROPPED if not (with_data and key == "initContainers")])
