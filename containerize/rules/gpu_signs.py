@@ -34,6 +34,7 @@ from containerize.rules.questions import avoids_cuda, cuda_software, looks_like_
 from containerize.syntax.patterns import pattern
 
 _GPU_VARIABLE = pattern(r"(?i)\w*DEVICE(_TYPE)?=(cuda(:\d)?|gpu)|(\w+_)?(USE|ENABLE)_(GPU|CUDA)=(1|true|yes)")
+_BUILD_SCRIPT = pattern(r"(^|/)(build|setup|configure|install)\.\w+$")
 _PICKS_GPUS = pattern(r"CUDA_VISIBLE_DEVICES=\d[\d,]*")
 _FOR_THE_RUNTIME = pattern(
     r"NVIDIA_VISIBLE_DEVICES=(all|\d.*|GPU-.*)|NVIDIA_DRIVER_CAPABILITIES=.*(all|compute).*"
@@ -96,6 +97,9 @@ def _in_settings(resolved: ResolvedWorkload) -> Label | None:
             return Label(value.span, "this counts on one")
         if _FOR_THE_RUNTIME.fullmatch(entry) and workload.platform.single_host:
             return Label(value.span, "only NVIDIA's runtime reads this")
+    scripts = (word.text for word in resolved.launch.argv[:2] if word.text.endswith((".py", ".sh")))
+    if any(_BUILD_SCRIPT.search(script) for script in scripts):
+        return None  # its --use-cuda says what to compile for
     for word, following in pairwise((*resolved.launch.argv, None)):
         if word and _GPU_ARGUMENT.fullmatch(f"{word.text} {following.text if following else ''}"):
             return Label(word.span, "this counts on one")

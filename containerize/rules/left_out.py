@@ -24,6 +24,8 @@ def is_left_out_on_purpose(resolved: ResolvedWorkload, sign: Sign, context: Rule
         return True
     if _is_for_a_jetson(resolved, place) or (not workload.mounts and prose.is_only_copied_from(place)):
         return True
+    if "/dev/dri" in place.text:  # Intel's and AMD's GPUs come as that device
+        return True
     # Then this is the job's form for the CPU, or a helper beside it.
     has_a_twin = context.runs_on_gpus_too(workload)
     if sign.is_stated:

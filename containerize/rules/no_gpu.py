@@ -14,6 +14,9 @@ from containerize.model.resolved import ResolvedWorkload
 from containerize.rules.context import RuleContext
 from containerize.rules.questions import env_fix, expects_cuda, grant_fix, request_is_sound
 from containerize.rules.registry import rule
+from containerize.syntax.patterns import pattern
+
+_VARIABLE_FOR_A_COUNT = pattern(r"(?i)\$\{?\w*(count|num)")  # whoever sets it to 0 means none
 
 
 def _gets_no_gpu(resolved: ResolvedWorkload) -> bool:
@@ -40,7 +43,7 @@ def seems_to_lack_a_gpu(resolved: ResolvedWorkload) -> bool:
 @rule("no-gpu", applies=_gets_no_gpu)
 def zero_taken_for_an_index(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
     gpus = resolved.workload.gpus
-    if gpus.zero_count:
+    if gpus.zero_count and not (gpus.span and _VARIABLE_FOR_A_COUNT.search(gpus.span.text)):
         yield rule.warning(
             "is granted no GPU",
             at=Label(gpus.span, "a number here is a count, not an index"),

@@ -38,6 +38,12 @@ def service(settings):
     [
         ("-e MODEL_DEVICE=cuda a/b", NO_GPU),
         ("-e USE_GPU=false a/b", []),
+        ("a/b python fit.py --use_cuda", NO_GPU),
+        ("a/b python tools/build.py --use_cuda", []),
+        ("-p 80:80 a/b:gpu", NO_GPU),
+        ("-p 80:80 --device /dev/dri a/b:gpu", []),
+        ("--gpus ${GPU_ID:-0} a/b", NO_GPU),
+        ("--gpus ${GPU_COUNT:-0} a/b", []),
         ("-e NVIDIA_VISIBLE_DEVICES=all a/b", NO_GPU),
         ("-e NVIDIA_API_KEY=k a/b", []),
         (f"-e CUDA_VISIBLE_DEVICES=0 {TORCH} ./kelp", NO_GPU),
