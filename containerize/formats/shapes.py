@@ -56,12 +56,13 @@ def slips(node: Node, shape: Shape, schema: Schema, around: Mapping[str, Shape])
             return
         if isinstance(node, Sequence) and shape.items is not None:
             for item in node.items:
-                yield from visit(item, shape.items, path, Label(item.span))
+                if not _is_a_plain_value(item, shape.items):
+                    yield from visit(item, shape.items, path, Label(item.span))
         elif isinstance(node, MappingNode) and shape.keys is not None:
             for key, pair in node.entries.items() if shape.keys else ():
                 inner = (*path, key)
                 if key in shape.keys:
-                    if shape.keys[key] is not VALUE or pair.value.text is None:
+                    if not _is_a_plain_value(pair.value, shape.keys[key]):
                         yield from visit(pair.value, shape.keys[key], inner, Label(pair.key.span))
                 elif not key.startswith("x-") and not _UNFILLED.search(key):
                     yield Slip(
@@ -78,6 +79,10 @@ def slips(node: Node, shape: Shape, schema: Schema, around: Mapping[str, Shape])
             yield Slip(path, fault)
 
     return visit(node, shape, (), Label(node.span)) if node.entries else iter(())
+
+
+def _is_a_plain_value(node: Node, shape: Shape) -> bool:
+    return shape.value and node.text is not None
 
 
 def _wrong_form(node: Node, shape: Shape, schema: Schema) -> str | None:

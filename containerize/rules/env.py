@@ -183,7 +183,7 @@ def debug_leftovers(rule: Rule, resolved: ResolvedWorkload, context: RuleContext
         word = known_variable(resolved, name)
         if (
             not word
-            or not re.fullmatch(leftover.values, word.text, re.I)
+            or not re.fullmatch(leftover.values, word.text.lower())
             or (nccl_is_idle and "NCCL" in name)
         ):
             continue

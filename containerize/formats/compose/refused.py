@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Iterator
 
 from containerize.formats.compose.project import ComposeService, Layer
@@ -32,15 +34,19 @@ def refused_keys(service: ComposeService, reported: list[Fault], *, is_whole: bo
         yield from _outdented_keys(layer)
 
 
+@functools.lru_cache(maxsize=4)  # each service asks
+def _next_keys(node: Node) -> dict[str, str]:
+    return dict(itertools.pairwise(node.entries))
+
+
 def _outdented_keys(layer: Layer) -> Iterator[Fault]:
     """A key that follows the service, but as a service of its own or at the top of the file."""
     services = layer.root["services"]
     for parent, after in ((services, layer.name), (layer.root, "services")):
-        names = list(parent.entries)
-        following = names[names.index(after) + 1 :] if after in names else []
-        if not following:
+        following = _next_keys(parent).get(after)
+        if following is None:
             continue
-        key, value = parent.entries[following[0]]
+        key, value = parent.entries[following]
         if parent is services:
             # Such a name may be a service's too, which would hold a service's keys.
             is_stray = (
