@@ -51,5 +51,6 @@ def _is_up_to_others(workload: Workload, context: RuleContext) -> bool:
     if workload.owner is None:
         return workload.partial and not workload.platform.is_started_alone
     is_an_agent = workload.owner.kind == "DaemonSet"
-    is_rendered = context.spec.read_only
-    return is_an_agent or is_rendered or workload.partial or workload.owner in context.owners_with_gpus
+    # The GPUs of Kubeflow's and KServe's runtimes come from the job or service that names them.
+    is_a_template = context.spec.read_only or workload.owner.kind.endswith("Runtime")
+    return is_an_agent or is_a_template or workload.partial or workload.owner in context.owners_with_gpus

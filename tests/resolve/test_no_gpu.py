@@ -146,6 +146,7 @@ def test_the_container_of_a_ci_job(tmp_path, runner, image, step, expected):
     [
         ("Deployment", "a/b:gpu", "", "", NO_GPU),
         ("DaemonSet", "a/b:gpu", "", "", []),
+        ("ClusterTrainingRuntime", "a/b:gpu", "", "", []),
         ("Deployment", "ollama/ollama", "cloud.google.com/gke-accelerator: nvidia-l4", "", NO_GPU),
         ("Deployment", "nginx", "cloud.google.com/gke-accelerator: nvidia-l4", "", []),
         ("Deployment", "a/b:gpu", "", "- {name: b, image: c, resources: {limits: {nvidia.com/gpu: 1}}}", []),
