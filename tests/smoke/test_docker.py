@@ -29,7 +29,8 @@ def test_default_shm_fails_at_its_line_with_the_change(private, write):
 
 
 def test_without_torch_shm_and_sockets_are_still_checked(private):
-    result = smoke(docker_run("--gpus all --shm-size=8g -d -it --restart=always"), "--cpu", env=private.env)
+    spec = docker_run("--gpus all --shm-size=8g -d -it --restart=always").replace(" --rm", "")
+    result = smoke(spec, "--cpu", env=private.env)
     assert result.failures == {}
     assert [result.report[key] for key in ("version", "verdict", "backend", "world_size")] == [
         1,
