@@ -166,16 +166,11 @@ def is_yaml(name: str, text: str) -> bool:
         return False
     if "<<" in text and not name.endswith(YAML_SUFFIXES) and _starts_as_script(text):
         return False
-    if _has_spec_key(text):
+    if _SPEC_KEY.search(text):
         return not (name.endswith(SHELL_SUFFIXES) and _has_run(text))
     if not name.endswith(YAML_SUFFIXES):
         return False
     return not _has_run(text) or bool(re.search(r"(?m)^(?:- +)?[\w.-]+:\s", text))
-
-
-def _has_spec_key(text: str) -> bool:
-    is_plain = any(f"\n{key}:" in f"\n{text}" for key in ("services", "apiVersion"))
-    return is_plain or bool(_SPEC_KEY.search(text))
 
 
 def _starts_as_script(text: str) -> bool:

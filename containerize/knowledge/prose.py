@@ -7,6 +7,8 @@ import functools
 from containerize.model.source import Source, Span
 from containerize.syntax.patterns import pattern
 
+PAGES = (".md", ".mdx", ".rst")
+
 _NEAR = 300  # characters around a launch
 _LAUNCH = pattern(r"(?m)^.{0,200}?(?:docker|podman)(?: container)? +run\b(?:.*\\\r?\n)*.*")
 _HEADING = pattern(r"(?m)^#{2,6} .*|^.+\n[-=~^]{4,}$")
@@ -69,7 +71,7 @@ def counts_on_default_runtime(source: Source) -> bool:
 def leaves_gpus_to_the_reader(source: Source) -> bool:
     """It shows the request in a comment or a sentence, for those who have a GPU."""
     text = source.text
-    is_a_page = source.path.lower().endswith((".md", ".mdx", ".rst"))
+    is_a_page = source.path.lower().endswith(PAGES)
     for option in GPU_OPTION.finditer(text):
         before = text[max(source.line_start(option.start()), option.start() - _NEAR) : option.start()]
         is_quoted_alone = is_a_page and before.endswith("`")

@@ -62,8 +62,6 @@ def _is_secret_name(name: str) -> bool:
         return False
     if _OTHER_ENDINGS.search(name.lower()):
         return True
-    if _SECRET_WORDS.isdisjoint(words) and not any(word.endswith(_SECRET_ENDINGS) for word in words):
-        return False
     harmless = set()
     for position, (first, second) in enumerate(pairwise(words)):
         if first in _HARMLESS_BEFORE.get(second, "").split():

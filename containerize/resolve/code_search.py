@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Literal
 
+from containerize.knowledge.prose import PAGES
 from containerize.model.source import Source
 from containerize.model.tuples import NamedTuple
 from containerize.resolve.project import Project
@@ -15,7 +16,6 @@ from containerize.syntax.patterns import pattern
 
 MOST_ENTRIES = 5000  # files and folders, the nearest to the top first
 SMALL_PROJECT = 100  # Python files. In a larger one, examples and notebooks say little of what people run
-PAGES = (".md", ".mdx", ".rst")
 CODE_FILES = (".py", ".sh", ".ipynb", ".cu")
 
 # What may be run: the code of a project that trains, any of the code, its tests too, or an inference engine.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from containerize.knowledge import project_signs as signs
+from containerize.knowledge.prose import PAGES
 from containerize.knowledge.python.commands import entry_of
 from containerize.model.evidence import Evidence, Gap, Program, Survey
 from containerize.model.launch import Launch
@@ -103,6 +104,6 @@ def _launcher_in_sight(workload: Workload, launch: Launch, files: ContainerFiles
         scripts = (file.source for file in files.followed.values() if file.role == "shell script")
         return next(filter(None, (signs.first_place(signs.LAUNCHES_RANKS, each) for each in scripts)), None)
     place = workload.span and workload.span.in_file
-    if not place or not place.source.path.endswith(code_search.PAGES):
+    if not place or not place.source.path.endswith(PAGES):
         return None
     return signs.first_place(signs.LAUNCHES_RANKS, place.source, place.end)

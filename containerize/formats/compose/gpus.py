@@ -44,8 +44,9 @@ def read_requests(settings: ServiceSettings, faults: list[Fault]) -> list[Gpus]:
         requests += filter(None, [_request(settings, node, layer, faults, needs_capabilities=True)])
     for node, _ in settings.nodes(*RESERVATIONS, "devices"):
         if node.entries:
-            fault = _refused(node.span, "its devices are not a list", "put a dash before the first key")
-            faults.append(fault._replace(cause="gpu-runtime"))
+            faults.append(
+                _grants_none(node.span, "its devices are not a list", "put a dash before the first key")
+            )
             requests.append(Gpus(None, span=node.span))
     for node, layer in settings.items("gpus"):
         if node.text is None:
@@ -62,8 +63,7 @@ def _borrowed_request(settings: ServiceSettings) -> Fault | None:
         for holder in (resources, *(pair.value for pair in resources.entries.values())):
             for key in filter(holder.entries.__contains__, _KEYS_FOR_GPUS):
                 remedy = "ask for it under deploy.resources.reservations.devices"
-                fault = _refused(holder.entry_span(key), f"Compose has no resource {key}", remedy)
-                return fault._replace(cause="gpu-runtime")
+                return _grants_none(holder.entry_span(key), f"Compose has no resource {key}", remedy)
     return None
 
 
@@ -87,7 +87,7 @@ def _misplaced(settings: ServiceSettings, faults: list[Fault]) -> list[Gpus]:
                 why = f"its GPU request stands under {'.'.join(path)}"
                 remedy = "move it to deploy.resources.reservations.devices"
             span = node.entry_span("driver") or node.entry_span("capabilities")
-            faults.append(_refused(span, why, remedy)._replace(cause="gpu-runtime"))
+            faults.append(_grants_none(span, why, remedy))
             return [Gpus(None, span=span)]
     return []
 
@@ -96,8 +96,7 @@ def _stray_runtime(settings: ServiceSettings, layer: Layer) -> Fault | None:
     for key in ("build", "deploy"):
         if layer.node[key]["runtime"].text == "nvidia" and not settings.nodes("runtime"):
             span = layer.node[key].entry_span("runtime")
-            fault = _refused(span, f"its runtime stands under {key}", "move it directly under the service")
-            return fault._replace(cause="gpu-runtime")
+            return _grants_none(span, f"its runtime stands under {key}", "move it directly under the service")
     return None
 
 
@@ -117,10 +116,15 @@ def _refused(span: Span | None, why: str, remedy: str, change: Respell | None = 
     return GPU_REQUEST_INVALID.error(f"will be refused: {why}", at=Label(span), help=remedy, fix=fix)
 
 
+def _grants_none(span: Span | None, why: str, remedy: str, change: Respell | None = None) -> Fault:
+    """The request as a whole is broken, and not only its count or ids."""
+    return _refused(span, why, remedy, change)._replace(cause="gpu-runtime")
+
+
 def _under_limits(settings: ServiceSettings) -> Fault | None:
     for node, _ in settings.nodes(*_LIMITED_DEVICES):
         remedy = "move them to deploy.resources.reservations"
-        return _refused(node.span, "its devices are under limits", remedy)._replace(cause="gpu-runtime")
+        return _grants_none(node.span, "its devices are under limits", remedy)
     return None
 
 
@@ -150,8 +154,7 @@ def _request(
 
         fix = respell_mapping(layer.root, node, {"capabilities": ["gpu"]})
         why = "its capabilities are not a list" if node["capabilities"] else "its device has no capabilities"
-        fault = _refused(node.span, why, "add capabilities: [gpu]", fix)
-        faults.append(fault._replace(cause="gpu-runtime"))
+        faults.append(_grants_none(node.span, why, "add capabilities: [gpu]", fix))
     if count and ids:
         remedy = "keep device_ids to name GPUs, or count to take the first ones"
         fault = _refused(node.entry_span("count"), "count and device_ids exclude each other", remedy)
@@ -174,27 +177,23 @@ def _misspelt(node: Node, driver: str) -> Fault | None:
         if re.fullmatch("(?i)gpus?|cuda", item.text or "")
     ]
     for nested in (item for item in node["capabilities"].items if item.items):
-        fault = _refused(nested.span, "its capabilities are a list of lists", "write capabilities: [gpu]")
-        return fault._replace(cause="gpu-runtime")
+        return _grants_none(nested.span, "its capabilities are a list of lists", "write capabilities: [gpu]")
     for key, pair in node.entries.items():
         if key not in _REQUEST_KEYS and (right := nearest(key, _REQUEST_KEYS, 0.75)):
-            fault = _refused(pair.key.span, f"a device has no {key}", f"write {right}")
-            return fault._replace(cause="gpu-runtime")
+            return _grants_none(pair.key.span, f"a device has no {key}", f"write {right}")
     if driver in _KERNEL_DRIVERS:
         remedy = "list /dev/dri under the service's devices, with /dev/kfd for AMD"
-        fault = _refused(node["driver"].span, f'Docker has no device driver "{driver}"', remedy)
-        return fault._replace(cause="gpu-runtime")
+        return _grants_none(node["driver"].span, f'Docker has no device driver "{driver}"', remedy)
     if driver in ("gpu", "cuda") or (driver not in ("", "nvidia") and nearest(driver, ["nvidia"], 0.7)):
         slips.append((node["driver"], "nvidia"))
     for item, right in slips:
         if item.text != right:
-            fault = _refused(
+            return _grants_none(
                 item.span,
                 f'no device driver knows "{item.text}"',
                 f"write {right}",
                 _rewriting([(item, right)]),
             )
-            return fault._replace(cause="gpu-runtime")
     return None
 
 

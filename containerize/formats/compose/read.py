@@ -24,6 +24,7 @@ from containerize.formats.faults import (
     broken_request,
     missing_env_file,
 )
+from containerize.formats.invalid_values import invalid_port, invalid_restart
 from containerize.formats.local_paths import located
 from containerize.model.finding import Fault, Label, Rule
 from containerize.model.platform import Platform
@@ -112,8 +113,8 @@ def _read_service(service: ComposeService, workspace: Workspace) -> Workload:
     reported = [*faults, *filter(None, [shm.misplaced])]
     refused = list(refused_keys(service, reported, is_whole=not partial))
     faults += refused
-    faults += filter(None, [*map(daemon.invalid_port, settings.words("ports"))])
-    faults += filter(None, [daemon.invalid_restart(settings.last("restart"))])
+    faults += filter(None, [*map(invalid_port, settings.words("ports"))])
+    faults += filter(None, [invalid_restart(settings.last("restart"))])
     own = next(layer for layer in service.layers if not layer.inherited)
     if not gpus.granted:
         gpus = broken_request(refused, own.node.span) or gpus

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 
 from containerize.errors import nearest, suggest
-from containerize.formats.daemon import invalid_port, invalid_restart, invalid_volume, ulimit_cause
+from containerize.formats.daemon import ulimit_cause
 from containerize.formats.docker.names import DOCKERS, FOR_GPUS
 from containerize.formats.docker.options import DockerRun, Option
 from containerize.formats.faults import INVALID_VALUE, MISSPELT_SETTING, cause_of_setting, invalid
+from containerize.formats.invalid_values import invalid_port, invalid_restart, invalid_volume
 from containerize.model.finding import Fault, Label
 from containerize.model.source import Word
 from containerize.syntax.patterns import pattern
