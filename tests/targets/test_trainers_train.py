@@ -96,7 +96,10 @@ def project(tmp_path, monkeypatch):
 
 
 def wait_for_host(host, log):
-    """On a busy machine, a rank of TRL may hang after its last line. Its results are still checked."""
+    """On a busy machine, torch 2.10's gloo may deadlock after TRL's last line. The results are still checked.
+
+    DDP's destructor holds the GIL while it joins gloo's threads, one of which needs the GIL to free a tensor.
+    """
     for _ in range(20):
         was_done = "Model saved to" in log.read_text()
         with contextlib.suppress(subprocess.TimeoutExpired):
