@@ -94,4 +94,6 @@ def _copy(files: Files, top: str) -> None:
 def _complaint(errors: str) -> str:
     """Warnings may come before the error, and advice on --debug after it."""
     said = errors.partition("Error: ")[2] or errors
+    # Kustomize first names each base on its way to the one that failed.
+    said = said.rpartition("recursed accumulation of path ")[2]
     return " ".join(said.partition("\n\n")[0].split())[:300]

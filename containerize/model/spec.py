@@ -40,6 +40,7 @@ class Spec(NamedTuple):
     has_loops: bool = False  # workloads with the same span are runs of one command, which is written once
     file_variables: tuple[tuple[str, Word], ...] = ()  # from .env files; any setting may hold their values
     read_only: bool = False  # as a running container is
+    is_chart: bool = False  # whoever installs it chooses its values
     documentation: bool = False  # a page, whose examples may leave out what is not their point
     alternatives: bool = False  # each command is an example or a Make target, and is run by itself
     parts: tuple[Spec, ...] = ()  # of a host file, such as its CI jobs; `workloads` are theirs, in order

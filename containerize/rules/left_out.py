@@ -43,11 +43,9 @@ def launcher_does_without(resolved: ResolvedWorkload, context: RuleContext) -> b
     if not workload.span:
         return False
     place = workload.span.in_file
-    if resolved.launch.kind == "serve":
-        # A server's image may have tools too, as NIM has download-to-cache. A chart's user sizes its server.
-        is_in_a_chart = context.spec.read_only and f"templates{os.sep}" in place.source.path
-        if is_chore(workload.command) or is_in_a_chart:
-            return True
+    # A server's image may have tools too, as NIM has download-to-cache. A chart's user sizes its server.
+    if resolved.launch.kind == "serve" and (is_chore(workload.command) or context.spec.is_chart):
+        return True
     is_said_so = resolved.in_documentation and prose.is_said_to_be_for_cpus(place)
     return is_said_so or "cpu" in os.path.basename(place.source.path).lower()
 

@@ -218,7 +218,9 @@ def test_values_in_a_folder_below_are_checked_with_the_chart(project):
     assert places(findings()) == [("too-few-gpus", "chart/examples/values-small.yaml", 3)]
 
 
-@pytest.mark.parametrize("action", ['include "common.labels" .', ".Values.pod.labels"])
+@pytest.mark.parametrize(
+    "action", ['include "common.labels" .', ".Values.pod.labels", "$top := . }}{{ $top.Values.pod.labels"]
+)
 def test_a_missing_helper_or_section_gets_a_stand_in(project, action):
     chart(project, values=TOO_FEW, template=TEMPLATE.replace("spec:", f"  labels: {{{{ {action} }}}}\nspec:"))
     assert ("too-few-gpus", "chart/values.yaml", 6) in places(findings())

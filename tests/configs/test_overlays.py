@@ -114,3 +114,31 @@ def test_an_overlay_that_does_not_build_gets_the_reason(project, entry):
     overlay(project, f"resources: [../base, {entry}]\n")
     [note] = findings()
     assert "kustomize says" in note["message"]
+
+
+def test_the_reason_names_the_base_that_failed_and_not_the_way_to_it(project):
+    overlay(project, "resources: [../middle]\n")
+    broken = {"middle/kustomization.yaml": "resources: [../base]\n"}
+    write(project, broken | {"base/kustomization.yaml": "resources: [pod.yaml, absent.yaml]\n"})
+    [note] = findings("prod/kustomization.yaml")
+    assert "absent.yaml" in note["message"]
+    assert "middle" not in note["message"]
+
+
+def test_a_generators_missing_file_does_not_hide_the_pods(project):
+    text = """\
+resources: [../base]
+patches: [{path: patch.yaml}]
+configMapGenerator: [{name: site, envs: [site.env]}]
+secretGenerator: [{name: hub, files: [token=token.txt]}]
+replacements:
+  - source: {kind: ConfigMap, name: site, fieldPath: data.IMAGE}
+    targets: [{select: {kind: Pod}, fieldPaths: [spec.containers.0.image]}]
+"""
+    overlay(project, text)
+    assert places(findings()) == [
+        ("not-followed", "prod/kustomization.yaml", 3),
+        ("not-followed", "prod/kustomization.yaml", 4),
+        ("too-few-gpus", "prod/patch.yaml", 9),
+    ]
+    assert not (project / "prod/site.env").exists()

@@ -10,7 +10,7 @@ from containerize.engine.renderers import Files
 from containerize.model.source import Source
 
 _FAILED_AT = re.compile(r"execution error at \([^/]*/(?P<template>[^:]+):(?P<line>\d+):(?P<column>\d+)\)")
-_VALUE = r"\$?\.Values\.(?P<name>\w+(?:\.\w+)*)"
+_VALUE = r"(?:\$\w*)?\.Values\.(?P<name>\w+(?:\.\w+)*)"
 _REQUIRED = (
     re.compile(rf"""\brequired\s+"(?:[^"\\]|\\.)*"\s+{_VALUE}"""),
     re.compile(rf"{_VALUE}\s*\|\s*required\b"),

@@ -15,6 +15,7 @@ from containerize.formats.k8s.sources import NO_GPUS, Rendered, Sources, documen
 from containerize.formats.k8s.values import first_line
 from containerize.model.source import Source
 from containerize.model.spec import Skipped
+from containerize.model.tuples import NamedTuple
 from containerize.syntax.yaml import Node
 from containerize.workspace import Workspace
 
@@ -42,6 +43,7 @@ def render(source: Source, workspace: Workspace) -> Rendered:
         sources.note_too_many(at=place)
     if sources.notes:
         return sources.passed_over()
+    overlay.stand_in_for_missing_files()
     try:
         output = kustomize_build(sources.files, folder=overlay.name_of(overlay.folder))
     except EngineError as error:
@@ -52,7 +54,19 @@ def render(source: Source, workspace: Workspace) -> Rendered:
     for document in documents:
         relocate(document, places.locator(document), place)
     only_lists = Skipped("it only lists files, which are checked by themselves")
-    return Rendered(documents, skip_unless_named=only_lists if overlay.only_lists_files else None)
+    return Rendered(
+        documents,
+        notes=tuple(sources.notes),
+        skip_unless_named=only_lists if overlay.only_lists_files else None,
+    )
+
+
+class _MissingInput(NamedTuple):
+    """A file from which a ConfigMap or a Secret is made. Those with secrets are seldom committed."""
+
+    reference: Node
+    path: str
+    generator: str  # its name
 
 
 class _Overlay:
@@ -64,6 +78,8 @@ class _Overlay:
         self.documents: list[Node] = []  # of resources and patches; later ones are applied to earlier ones
         self.only_lists_files = True
         self._workspace = workspace
+        self._missing: list[_MissingInput] = []
+        self._replacing_keys: dict[str, set[str]] = {}  # by the generator that they are taken from
         self.sources.files[self.name_of(kustomization.path)] = kustomization
         self._add_kustomization(kustomization)
 
@@ -71,6 +87,17 @@ class _Overlay:
         """In the copy, which has the project's own layout."""
         top = self._workspace.real_path(self.folder)
         return os.path.relpath(os.path.join(top, os.path.relpath(path, self.folder)), self.sources.root)
+
+    def stand_in_for_missing_files(self) -> None:
+        """Each gets the keys that replacements take from it, with values that are read as unknown."""
+        for missing in self._missing:
+            keys = sorted(self._replacing_keys.get(missing.generator, ()))
+            text = "".join(f"{key}=${{{key}}}\n" for key in keys)
+            self.sources.files[self.name_of(missing.path)] = text.encode()
+            message = f"the overlay was checked without {os.path.basename(missing.path)}, which is missing"
+            self.sources.note(
+                message, at=missing.reference.span, help="create it, to have its values checked"
+            )
 
     def _add_kustomization(self, source: Source) -> None:
         folder = os.path.dirname(source.path)
@@ -89,10 +116,26 @@ class _Overlay:
                 self._add(reference, path, folder)
             for patch in _inline_patches(key, value):
                 self.documents += embedded_documents(patch)
+            if key in _GENERATOR_KEYS:
+                self._missing += self._missing_inputs(key, value, folder)
+            elif key == "replacements":
+                self._add_replacing_keys(value)
+
+    def _missing_inputs(self, key: str, generators: Node, folder: str) -> Iterator[_MissingInput]:
+        for generator in generators.items:
+            for reference, written in _references(key, generator):
+                path = _path_of(written, folder)
+                if not self._workspace.exists(path):
+                    yield _MissingInput(reference, path=path, generator=generator["name"].text or "")
+
+    def _add_replacing_keys(self, replacements: Node) -> None:
+        for source in (item["source"] for item in replacements.items):
+            if taken := re.fullmatch(r"data\.(\w+)", source["fieldPath"].text or ""):
+                self._replacing_keys.setdefault(source["name"].text or "", set()).add(taken[1])
 
     def _add(self, reference: Node, written: str, folder: str) -> None:
         sources = self.sources
-        path = os.path.normpath(os.path.join(folder, written.replace("\0", "")))
+        path = _path_of(written, folder)
         if _REMOTE.search(written):
             message = "the overlay was not built: this refers to a remote source"
             sources.note(message, at=reference.span, help=_RENDER_IT_YOURSELF)
@@ -113,6 +156,10 @@ class _Overlay:
                     self._add_kustomization(source)
                 else:  # what it refers to is not known
                     del self.sources.files[self.name_of(path)]
+
+
+def _path_of(written: str, folder: str) -> str:
+    return os.path.normpath(os.path.join(folder, written.replace("\0", "")))
 
 
 def _fields(node: Node) -> Iterator[tuple[str, Node]]:

@@ -85,7 +85,8 @@ def read(candidate: Candidate, workspace: Workspace) -> Spec:
     if may_be_of_a_chart(candidate):
         from containerize.formats.k8s import helm
 
-        return _read_rendered(candidate.source, helm.render(candidate.source, workspace))
+        rendered = helm.render(candidate.source, workspace)
+        return _read_rendered(candidate.source, rendered)._replace(is_chart=True)
     return _read_documents(candidate.source, candidate.documents)
 
 
