@@ -23,6 +23,7 @@ RECREATE_CONTAINER = "recreate the container; a restart keeps the old size"
 
 _OTHER_ACCELERATORS = (
     "/dev/kfd",
+    "/dev/dxg",  # any GPU under WSL
     "/dev/davinci",
     "/dev/accel",
     "/dev/neuron",

@@ -51,7 +51,7 @@ _VERSION_OF_CUDA = pattern(r"nvidia/cuda|cuda[-_:]?(\d|\$)")
 _GPU_VARIANT = pattern(r"(?i)(?<![a-z])(?<!no-)(?<!no_)(gpu|cuda)(?![a-z])")
 # What manages or watches GPUs, and runs on none.
 _GPU_TOOL = pattern(
-    r"(?i)gpu[-_.]?(operator|optimi[sz]er|schedul|manager|admission|controller|autoscal|dashboard)"
+    r"(?i)gpu[-_.]?(operator|optimi[sz]er|schedul|manager|admission|controller|autoscal|dashboard|monitor)"
 )
 
 

@@ -54,7 +54,8 @@ class PythonModels(NamedTuple):
 class Ungranted(NamedTuple):
     """What the project shows of a container that asks for no GPU."""
 
-    cuda_build: Span | None = None  # the line of its Dockerfile that brings CUDA
+    cuda_base: Span | None = None  # the image with CUDA that its Dockerfile starts from
+    cuda_package: Span | None = None  # else the line that installs a package's build for CUDA
     gpu_variant: Span | None = None  # it is built from a Dockerfile or a stage that is named for GPUs
     request_for_image: Span | None = None  # another file starts the same image with GPUs
     probe: Span | None = None  # a call of nvidia-smi that it always makes

@@ -50,6 +50,7 @@ class Fault(NamedTuple):
     fix: Fix | None = None
     need: str = ""
     cause: Cause | None = None  # where it is not the rule's usual one
+    symptom: str = ""  # likewise
 
 
 class Rule(NamedTuple):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from containerize.errors import ParseError
 from containerize.knowledge.image_names import is_published, repository
+from containerize.knowledge.prose import PAGES
 from containerize.model.evidence import Gap
 from containerize.model.source import Source, Word
 from containerize.model.stage import Stage
@@ -32,6 +33,7 @@ _CLONED = pattern(r"git clone [^\n]*?\w[:/][\w.-]+/([\w.-]+?)(?:\.git)?(?![\w./-
 _VARIANT_WORDS = frozenset("cpu cuda dev devel docker dockerfile gpu image latest".split())
 _COMMON_PACKAGES = frozenset("api app core data lib model models server src test tests tools utils".split())
 _VARIANT_FOLDER = pattern(r"(?i)([\w-]*[_-])?(cpu|gpu|cuda|dockerfiles)")
+_SHOWS_A_DOCKERFILE = pattern(r"(?m)^[ \t]*FROM \S")
 _PATH_IN_COMMAND = pattern(r"[\w./-]+\.(?:py|sh)\b|^/[\w./-]+")
 
 
@@ -246,6 +248,9 @@ def _only_one(workload: Workload, image: Word, nearby: list[OwnImage], project: 
     is_placeholder = image.text.startswith(("$", "<")) and not image.known
     if "/" in image.text and not is_placeholder:
         return None
+    spec = workload.span.in_file.source if workload.span else None
+    if spec and spec.path.endswith(PAGES) and _SHOWS_A_DOCKERFILE.search(spec.text):
+        return None  # the reader is to build that one
     context = nearby[0].build.context
     if context not in project.upwards(project.folder)[:_MOST_LEVELS]:
         return None

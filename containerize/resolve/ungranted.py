@@ -35,10 +35,13 @@ def read_ungranted(workload: Workload, files: ContainerFiles, commands: Iterable
     """`commands` are those that the container runs, through its scripts."""
     probes = (each.words[0].span for each in commands if each.certain and each.words[0].text == "nvidia-smi")
     is_gpu_variant = files.own is not None and _is_named_for_gpus(files.own)
-    cuda_build = files.stage and (_line_that_brings_cuda(files.stage) or _requirement_of_cuda(files))
+    base = files.stage.base if files.stage else None
+    cuda_base = base.span if base and brings_cuda(base.text) else None
+    cuda_package = None if cuda_base else _install_of_cuda(files.stage) or _requirement_of_cuda(files)
     return Ungranted(
-        cuda_build=cuda_build,
-        request_for_image=None if cuda_build else _request_for_image(workload, files.project),
+        cuda_base=cuda_base,
+        cuda_package=cuda_package,
+        request_for_image=None if cuda_base else _request_for_image(workload, files.project),
         gpu_variant=(workload.image or workload).span if is_gpu_variant else None,
         probe=next(probes, None),
         is_the_way_in=_is_the_way_in(workload, files),
@@ -61,10 +64,9 @@ def _is_named_for_gpus(own: OwnImage) -> bool:
     return names_gpu_variant(f"{os.path.basename(own.dockerfile.path)} {own.build.target or ''}")
 
 
-def _line_that_brings_cuda(stage: Stage) -> Span | None:
-    if stage.base and brings_cuda(stage.base.text):
-        return stage.base.span
-    return next((run.span for run in _plain_runs(stage) if _INSTALLS_CUDA.search(run.text)), None)
+def _install_of_cuda(stage: Stage | None) -> Span | None:
+    runs = _plain_runs(stage) if stage else []
+    return next((run.span for run in runs if _INSTALLS_CUDA.search(run.text)), None)
 
 
 def _plain_runs(stage: Stage) -> list[Word]:

@@ -30,7 +30,13 @@ from containerize.rules.main_work import (
     runs_tests_in_ci,
     takes_any_work,
 )
-from containerize.rules.questions import avoids_cuda, cuda_software, image_names, looks_like_training
+from containerize.rules.questions import (
+    avoids_cuda,
+    cuda_image,
+    cuda_software,
+    image_names,
+    looks_like_training,
+)
 from containerize.syntax.patterns import pattern
 
 _GPU_VARIABLE = pattern(
@@ -150,7 +156,7 @@ def _in_names(resolved: ResolvedWorkload) -> Label | None:
 
 def _in_image(resolved: ResolvedWorkload) -> Label | None:
     """People run all kinds of things in a CUDA image, so something else must show a job."""
-    software = cuda_software(resolved)
+    software = _chosen_for_cuda(resolved)
     if not software:
         return None
     program = resolved.evidence.program
@@ -163,6 +169,12 @@ def _in_image(resolved: ResolvedWorkload) -> Label | None:
     if is_given_model_work or (is_the_main_use and takes_any_work(resolved) and not is_the_toolkit):
         return Label(software, "the image is built on CUDA")
     return None
+
+
+def _chosen_for_cuda(resolved: ResolvedWorkload) -> Span | None:
+    """A package's build for CUDA also runs on a CPU, and often comes with a frozen list of requirements."""
+    is_a_gpu_job = looks_like_training(resolved) or resolved.workload.shm.kind in ("sized", "host")
+    return cuda_software(resolved) if is_a_gpu_job else cuda_image(resolved)
 
 
 def _is_the_main_use(resolved: ResolvedWorkload) -> bool:
@@ -190,7 +202,7 @@ def _in_placement(resolved: ResolvedWorkload) -> Label | None:
 
 def _in_service(resolved: ResolvedWorkload) -> Label | None:
     """People run all kinds of one-off commands in a CUDA image, but build a service on one only to use it."""
-    software = cuda_software(resolved)
+    software = _chosen_for_cuda(resolved)
     is_the_projects = resolved.evidence.base_image is not None and not resolved.in_documentation
     is_meant_so = is_the_projects or is_named_for_gpus(resolved.workload)
     if software and is_meant_so and is_a_service(resolved):

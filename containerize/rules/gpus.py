@@ -174,7 +174,9 @@ def _bad_device_id(resolved: ResolvedWorkload) -> str | None:
     gpus = resolved.workload.gpus
     if not gpus.nvidia:
         return None
-    named = (device for device in gpus.devices if not (device.isascii() and device.isdigit()))
+    named = [device for device in gpus.devices if not (device.isascii() and device.isdigit())]
+    if resolved.in_documentation:  # a word with no digit, such as GPU_ID, is for the reader to replace
+        named = [device for device in named if any(map(str.isdigit, device))]
     return next((device for device in named if not _DEVICE_ID.fullmatch(device)), None)
 
 

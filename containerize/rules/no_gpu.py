@@ -16,7 +16,14 @@ from containerize.rules.context import RuleContext
 from containerize.rules.gpu_signs import find_sign
 from containerize.rules.left_out import is_left_out_on_purpose, is_up_to_others, launcher_does_without
 from containerize.rules.main_work import is_named_for_gpus
-from containerize.rules.questions import avoids_cuda, env_fix, expects_cuda, grant_fix, request_is_sound
+from containerize.rules.questions import (
+    avoids_cuda,
+    env_fix,
+    expects_cuda,
+    grant_fix,
+    is_in_a_base,
+    request_is_sound,
+)
 from containerize.rules.registry import rule
 from containerize.syntax.patterns import pattern
 
@@ -32,8 +39,8 @@ def _gets_no_gpu(resolved: ResolvedWorkload) -> bool:
     folder = os.path.basename(workload.span.in_file.source.folder) if workload.span else ""
     if folder.lower() in ("cpu", "xeon"):
         return False
-    if workload.owner and folder in ("base", "bases"):
-        return False  # each of Kustomize's overlays asks for its own hardware
+    if workload.owner and workload.span and is_in_a_base(workload.span.in_file.source):
+        return False
     return request_is_sound(resolved) and not resolved.evidence.ungranted.granted_elsewhere
 
 
@@ -46,7 +53,10 @@ def seems_to_lack_a_gpu(resolved: ResolvedWorkload) -> bool:
 def zero_taken_for_an_index(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
     gpus = resolved.workload.gpus
     if gpus.zero_count and not (gpus.span and _VARIABLE_FOR_A_COUNT.search(gpus.span.text)):
-        yield rule.warning(
+        # Compose's key says that it is a count, and people set it to 0 to turn the GPUs off.
+        is_spelt_out = gpus.span is not None and gpus.span.text.startswith("count:")
+        yield rule.fault(
+            "note" if is_spelt_out and resolved.launch.kind not in ("train", "serve") else "warning",
             "is granted no GPU",
             at=Label(gpus.span, "a number here is a count, not an index"),
             help="ask for device=0, or for a count of 1 or more",
@@ -88,9 +98,9 @@ def on_amds_software(rule: Rule, resolved: ResolvedWorkload, context: RuleContex
     sign = sign_of_amd_job(resolved)
     workload = resolved.workload
     if sign and workload.platform.may_have_gpus and not is_up_to_others(workload, context):
-        yield rule.warning(
-            "is granted no GPU", at=Label(workload.span), related=[sign], help=how_to_grant(resolved)
-        )
+        remedy = how_to_grant(resolved)
+        fault = rule.warning("is granted no GPU", at=Label(workload.span), related=[sign], help=remedy)
+        yield fault._replace(symptom='"No HIP GPUs are available"')
 
 
 @rule("no-gpu", applies=request_is_sound)

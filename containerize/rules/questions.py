@@ -11,7 +11,7 @@ from containerize.model.changes import SetEnv, SetGpus, respelling
 from containerize.model.finding import Fix, Label
 from containerize.model.launch import Launch
 from containerize.model.resolved import ResolvedWorkload
-from containerize.model.source import Span, Word
+from containerize.model.source import Source, Span, Word
 from containerize.model.units import plural
 from containerize.model.workload import Workload
 from containerize.syntax.patterns import pattern
@@ -23,7 +23,7 @@ _TRAINING_IMAGE = pattern(
 )
 _WORDS_FOR_GPUS = frozenset("gpu cuda cuda:0 --gpu_ids --gpu-ids --multi_gpu --multi-gpu".split())
 _HINTS_OF_GPUS = ("gpu", "cuda", "nvidia", "cu1", "-ngl", "pytorch", "rocm", "rapids", "lmsysorg/", "vllm/")
-_PLACEHOLDER = pattern(r"\$|\{\{|^<.*>$")
+_PLACEHOLDER = pattern(r"\$|\{\{|^<.*>$|\.\.\.|…")
 _GPU_REQUEST_RULES = frozenset(
     ("gpus-quoting", "gpus-repeated", "gpus-after-image", "gpu-request-invalid", "gpu-request-unlike-limit")
 )
@@ -77,11 +77,15 @@ def has_cuda_image(resolved: ResolvedWorkload) -> bool:
     return any(CUDA_IMAGE.search(image.text) for image in image_names(resolved))
 
 
-def cuda_software(resolved: ResolvedWorkload) -> Span | None:
-    """The line of its Dockerfile that brings CUDA, or else an image that is known to."""
+def cuda_image(resolved: ResolvedWorkload) -> Span | None:
+    """The base of its Dockerfile, or else its image, if that is known to bring CUDA."""
     image = resolved.workload.image
     by_name = image.span if image and brings_cuda(image.text) else None
-    return resolved.evidence.ungranted.cuda_build or by_name
+    return resolved.evidence.ungranted.cuda_base or by_name
+
+
+def cuda_software(resolved: ResolvedWorkload) -> Span | None:
+    return cuda_image(resolved) or resolved.evidence.ungranted.cuda_package
 
 
 def request_is_faulty(workload: Workload) -> bool:
@@ -135,6 +139,11 @@ def expects_cuda(resolved: ResolvedWorkload) -> bool:
     picks_a_gpu_node |= workload.rdma is not None and looks_like_training(resolved)
     gets_gpus_elsewhere = resolved.evidence.ungranted.request_for_image is not None
     return has_cuda or picks_a_gpu_node or gets_gpus_elsewhere or asks_for_nccl or counts_gpus or needs_cuda
+
+
+def is_in_a_base(source: Source) -> bool:
+    """Kustomize's overlays complete such a file: they rename its objects, and ask for their own hardware."""
+    return os.path.basename(source.folder) in ("base", "bases")
 
 
 def image_or_name(resolved: ResolvedWorkload) -> str:

@@ -10,7 +10,7 @@ from containerize.model.finding import Fault, Fix, Label, Rule
 from containerize.model.resolved import ResolvedWorkload
 from containerize.model.source import Word
 from containerize.rules.context import RuleContext
-from containerize.rules.questions import known_variable
+from containerize.rules.questions import is_in_a_base, known_variable
 from containerize.rules.registry import rule
 from containerize.syntax.patterns import pattern
 
@@ -50,7 +50,7 @@ def within_container(rule: Rule, resolved: ResolvedWorkload, context: RuleContex
 def _devices_used(resolved: ResolvedWorkload) -> list[str]:
     """The host's devices that the server loads its model on, as far as the file shows."""
     gpus = resolved.workload.gpus
-    if gpus.number is None or not resolved.ranks or not resolved.workload.background:
+    if gpus.number is None or not resolved.ranks or not resolved.workload.background or gpus.for_each_replica:
         return []
     count = min(gpus.number, _MOST_GPUS) if isinstance(gpus.number, int) else _MOST_GPUS
     granted = gpus.in_container_order or [str(number) for number in range(count)]
@@ -110,6 +110,8 @@ def service_links(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) 
     name = resolved.launch.traits.port_variable
     network = resolved.workload.network
     if not name or not network.service_links or name in resolved.launch.env:
+        return
+    if is_in_a_base(context.spec.source):
         return
     for service in context.spec.services:
         variable = service.name.text.upper().replace("-", "_") + "_PORT"

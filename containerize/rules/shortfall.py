@@ -99,6 +99,8 @@ def _knows_its_batches(resolved: ResolvedWorkload) -> bool:
 def _floor_applies(resolved: ResolvedWorkload) -> bool:
     if resolved.workload.group.foreign:
         return False  # an operator that we do not know may add a /dev/shm
+    if resolved.workload.gpus.vendor == "amd" and resolved.launch.backend != "gloo":
+        return False  # the floor was measured with NCCL, and not with AMD's RCCL
     # With no sign of a GPU the job may not use NCCL. Under gloo the floor is stated batches alone.
     return resolved.workload.gpus.granted or expects_cuda(resolved) or resolved.launch.backend == "gloo"
 

@@ -32,7 +32,7 @@ def as_finding(fault: Fault, *, spec: Spec, workload: Workload | None, redactor:
         message=redactor.text(message),
         help=redactor.text(fault.help),
         need=redactor.text(fault.need),
-        symptom=rule.symptom if workload and fault.severity != "note" else "",
+        symptom=(fault.symptom or rule.symptom) if workload and fault.severity != "note" else "",
         labels=tuple(redactor.label(label) for label in labels),
     )
     if not workload or not fault.fix:

@@ -58,3 +58,28 @@ def test_which_systems_have_no_terminal(tmp_path, name, text, expected):
 )
 def test_all_gpus_of_a_runner_that_has_one(tmp_path, runner, count):
     assert inspected(tmp_path, workflow(RUN.format(""), runner), WORKFLOW).gpus.number == count
+
+
+LAUNCH = RUN.format("")
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        (LAUNCH, ["warning no-gpu"]),
+        (f"ssh box {LAUNCH}", []),
+        (f'gcloud compute ssh box --command "{LAUNCH}"', []),
+        (LAUNCH.replace("docker", "docker --context box"), []),
+        (f"DOCKER_HOST=tcp://box {LAUNCH}", []),
+        (f"if nvidia-smi; then {LAUNCH}; fi", []),
+        (f"{LAUNCH} || docker run alpine", []),
+    ],
+)
+def test_a_hosted_runner_has_no_gpu_for_what_certainly_starts_on_it(tmp_path, step, expected):
+    assert said(tmp_path, workflow(step, "ubuntu-latest")) == expected
+
+
+@pytest.mark.parametrize("action", ["appleboy/ssh-action@v1", "actions/github-script@v7"])
+def test_a_script_that_the_runners_shell_does_not_run(tmp_path, action):
+    step = f"{{uses: {action}, with: {{script: {RUN.format('-it')}}}}}"
+    assert said(tmp_path, {WORKFLOW: f"jobs:\n  a:\n    runs-on: ubuntu-latest\n    steps: [{step}]\n"}) == []

@@ -156,3 +156,93 @@ def test_a_recent_ngc_image_may_keep_nccls_buffers_elsewhere_in_a_pod(tmp_path, 
     spec = POD_SPEC.replace("a/b", f'"nvcr.io/nvidia/hpc-benchmarks:{tag}"')
     spec = spec.replace("[sh]", "[mpirun, -np, '8', all_reduce_perf]")
     assert said(tmp_path, {"pod.yaml": POD.format("Pod", f"spec: {spec}")}) == [f"{severity} shm-too-small"]
+
+
+def pod_with(resources, selector=""):
+    container = f"{{name: a, image: a/b, resources: {{{resources}}}}}"
+    return POD.format("Pod", f"spec: {{nodeSelector: {{{selector}}}, containers: [{container}]}}")
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        ("nvidia.com/pgpu: 1", []),
+        ("nvidia.com/vgpu: 1", []),
+        ("nvidia.com/gpus: 1", ["error gpu-resource-misspelt"]),
+        ("nvidia.com/gpu: __GPUS__", []),
+        ("nvidia.com/gpu: '%GPUS%'", []),
+        ("nvidia.com/gpu: replaced-by-kustomize", []),
+        ("nvidia.com/gpu: all", ["error gpu-request-invalid"]),
+    ],
+)
+def test_other_kinds_of_gpu_and_marks_to_fill_in(tmp_path, limit, expected):
+    assert said(tmp_path, {"pod.yaml": pod_with(f"limits: {{{limit}}}")}) == expected
+
+
+@pytest.mark.parametrize(
+    ("limits", "selector", "severity"),
+    [
+        ("", "cloud.google.com/gke-accelerator: nvidia-l4", "warning"),
+        ("nvidia.com/gpu: 2", "cloud.google.com/gke-accelerator: nvidia-l4", "error"),
+        ("", "", "error"),
+    ],
+)
+def test_autopilot_fills_in_a_missing_limit(tmp_path, limits, selector, severity):
+    pod = pod_with(f"requests: {{nvidia.com/gpu: 1}}, limits: {{{limits}}}", selector)
+    assert said(tmp_path, {"pod.yaml": pod}) == [f"{severity} gpu-request-unlike-limit"]
+
+
+@pytest.mark.parametrize(("option", "severity"), [("--device /dev/kfd", "warning"), ("--gpus 8", "error")])
+def test_nccls_least_need_is_no_proof_for_amd(tmp_path, option, severity):
+    script = f"docker run {option} a/b torchrun --nproc_per_node=8 a.py"
+    assert said(tmp_path, {"run.sh": script}) == [f"{severity} shm-too-small"]
+
+
+@pytest.mark.parametrize(
+    ("options", "rule"),
+    [("--gpus device=list-of-gpus", "device-not-found"), ("--gpus 1 -e CUDA_VISIBLE_DEVICES=$IDS", None)],
+)
+def test_words_that_the_reader_of_a_page_replaces(tmp_path, options, rule):
+    script = f"IDS=...\ndocker run {options} --ipc=host a/b\n"
+    found = said(tmp_path, {"README.md": f"```sh\n{script}```\n", "run.sh": script})
+    assert found == ([f"error {rule}"] if rule else [])
+
+
+def test_a_diff_is_no_command(tmp_path):
+    page = "```diff\n docker run \\\n-  --runtime=nvidia \\\n+  --gpus all \\\n   --ipc=host a/b\n```\n"
+    assert said(tmp_path, {"README.md": "# kelp\n" + page}) == []
+
+
+@pytest.mark.parametrize(("shown", "expected"), [("FROM nginx", []), ("", ["warning no-gpu"])])
+def test_a_page_that_shows_its_own_dockerfile(tmp_path, shown, expected):
+    files = {
+        "docs/proxy.md": f"```\n{shown}\n```\n```sh\ndocker run --ipc=host -p 80:80 balancer\n```\n",
+        "Dockerfile": "FROM nvidia/cuda:12.4.1-base-ubuntu22.04\nCMD vllm serve a\n",
+    }
+    assert said(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
+    ("request_", "expected"),
+    [
+        ("generic_resources: [{discrete_resource_spec: {kind: gpu, value: 1}}]", []),
+        ("devices: [{count: 1, capabilities: [gpu]}]", ["warning gpu-memory-oversubscribed"]),
+    ],
+)
+def test_swarm_gives_each_replica_its_own_gpu(tmp_path, request_, expected):
+    deploy = f"{{replicas: 2, resources: {{reservations: {{{request_}}}}}}}"
+    service = f"{{image: vllm/vllm-openai, command: --model a, ipc: host, deploy: {deploy}}}"
+    assert said(tmp_path, {"compose.yaml": f"services:\n  llm: {service}\n"}) == expected
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("base", []), ("prod", ["error service-link-collision"])])
+def test_an_overlay_may_rename_the_service_of_its_base(tmp_path, folder, expected):
+    pod = pod_with("limits: {nvidia.com/gpu: 1}").replace("a/b", "vllm/vllm-openai")
+    service = "apiVersion: v1\nkind: Service\nmetadata: {name: vllm}\nspec: {ports: [{port: 80}]}\n"
+    assert said(tmp_path, {f"{folder}/all.yaml": f"{pod}---\n{service}"}) == expected
+
+
+@pytest.mark.parametrize(("driver", "expected"), [("amd", []), ("rocm", ["error gpu-request-invalid"])])
+def test_dockers_driver_for_amd(tmp_path, driver, expected):
+    service = f"{{image: a/b, ipc: host, gpus: [{{driver: {driver}}}]}}"
+    assert said(tmp_path, {"compose.yaml": f"services:\n  a: {service}\n"}) == expected

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.resolve.projects import TORCH, said
+from containerize.api.validate import validate_paths
+from tests.resolve.projects import TORCH, said, write
 
 NO_GPU = ["warning no-gpu"]
 REFUSED = ["error gpu-request-invalid"]
@@ -78,8 +79,7 @@ def test_what_a_command_shows(tmp_path, command, expected):
     [
         (f"FROM {TORCH}", NO_GPU),
         (f"ARG BASE={NGC}\nFROM $BASE", NO_GPU),
-        ("FROM python\nRUN pip install onnxruntime-gpu", NO_GPU),
-        ('FROM python\nRUN if [ "$GPU" ]; then pip install onnxruntime-gpu; fi', []),
+        ("FROM python\nRUN pip install onnxruntime-gpu", []),
         ("FROM nvcr.io/nvidia/base/ubuntu:22.04", []),
     ],
 )
@@ -275,9 +275,18 @@ def test_a_base_leaves_its_gpus_to_the_overlays(tmp_path, folder, expected):
 )
 def test_requirements_that_bring_cuda(tmp_path, packages, expected):
     files = {
-        "compose.yaml": service("build: ."),
+        "compose.yaml": service("build: .\n    shm_size: 8g"),
         "Dockerfile": "FROM python:3.12\nCOPY deps/all.txt /tmp/\nRUN pip install -r /tmp/all.txt\nCMD kelp",
         "deps/all.txt": packages,
+    }
+    assert said(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(("command", "expected"), [("gradio app.py", []), ("python train.py", NO_GPU)])
+def test_a_package_for_cuda_is_no_sign_by_itself(tmp_path, command, expected):
+    files = {
+        "compose.yaml": service(f"build: .\n    ports: ['80:80']\n    command: {command}"),
+        "Dockerfile": "FROM python:3.12\nRUN pip install torch==2.4.0+cu121",
     }
     assert said(tmp_path, files) == expected
 
@@ -338,3 +347,37 @@ def test_training_that_is_steered_to_gpu_nodes(tmp_path, placement, expected):
 )
 def test_what_explains_a_missing_request(tmp_path, commands, expected):
     assert said(tmp_path, {"run.sh": commands}) == expected
+
+
+@pytest.mark.parametrize(
+    ("run", "expected"),
+    [("pip install onnxruntime-gpu", NO_GPU), ('if [ "$GPU" ]; then pip install onnxruntime-gpu; fi', [])],
+)
+def test_a_package_that_only_one_branch_installs(tmp_path, run, expected):
+    files = {"compose.yaml": service("build: .\n    shm_size: 8g"), "Dockerfile": f"FROM python\nRUN {run}"}
+    assert said(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
+    ("runner", "image", "expected"),
+    [
+        ("big", "rocm/pytorch", NO_GPU),
+        ("{group: aws-g6-4xlarge}", NGC, NO_GPU),
+        ("linux-gpu-pod", NGC, ["warning shm-too-small"]),
+    ],
+)
+def test_a_jobs_container_with_no_options(tmp_path, runner, image, expected):
+    job = JOB.format(runner=runner, image=image, step="pytest")
+    assert said(tmp_path, {".github/workflows/ci.yml": job}) == expected
+
+
+def test_amds_finding_has_amds_symptom(tmp_path):
+    write(tmp_path, {"run.sh": "docker run --ipc=host rocm/vllm vllm serve a"})
+    [finding] = validate_paths(tmp_path).findings
+    assert "HIP" in finding.symptom
+
+
+@pytest.mark.parametrize(("image", "expected"), [("a/kelp", ["note no-gpu"]), ("vllm/vllm-openai", NO_GPU)])
+def test_a_count_of_zero_in_compose_turns_the_gpus_off(tmp_path, image, expected):
+    request = "deploy: {resources: {reservations: {devices: [{capabilities: [gpu], count: 0}]}}}"
+    assert said(tmp_path, {"compose.yaml": service(f"image: {image}\n    {request}")}) == expected

@@ -23,7 +23,7 @@ from containerize.syntax.yaml import Node, Scalar
 RESERVATIONS = ("deploy", "resources", "reservations")
 _REQUEST_KEYS = ("capabilities", "count", "device_ids", "driver", "options")
 _KEYS_FOR_GPUS = ("nvidia.com/gpu", "gpu", "gpus")
-_KERNEL_DRIVERS = ("i915", "xe", "amdgpu", "radeon")
+_NO_DEVICE_DRIVERS = ("i915", "xe", "amdgpu", "radeon", "rocm")  # Docker's for AMD is called amd
 _LIMITED_DEVICES = ("deploy", "resources", "limits", "devices")
 
 
@@ -39,7 +39,7 @@ def read_requests(settings: ServiceSettings, faults: list[Fault]) -> list[Gpus]:
         if "gpu" in (resource["kind"].text or "").lower():
             # Swarm's users write 0 to share a GPU that the node's default runtime hands out.
             number = parse_int(settings.word(resource["value"], layer).text) or None
-            requests.append(Gpus(number, span=node.span))
+            requests.append(Gpus(number, span=node.span, for_each_replica=True))
     for node, layer in settings.items(*RESERVATIONS, "devices"):
         requests += filter(None, [_request(settings, node, layer, faults, needs_capabilities=True)])
     for node, _ in settings.nodes(*RESERVATIONS, "devices"):
@@ -181,7 +181,7 @@ def _misspelt(node: Node, driver: str) -> Fault | None:
     for key, pair in node.entries.items():
         if key not in _REQUEST_KEYS and (right := nearest(key, _REQUEST_KEYS, 0.75)):
             return _grants_none(pair.key.span, f"a device has no {key}", f"write {right}")
-    if driver in _KERNEL_DRIVERS:
+    if driver in _NO_DEVICE_DRIVERS:
         remedy = "list /dev/dri under the service's devices, with /dev/kfd for AMD"
         return _grants_none(node["driver"].span, f'Docker has no device driver "{driver}"', remedy)
     if driver in ("gpu", "cuda") or (driver not in ("", "nvidia") and nearest(driver, ["nvidia"], 0.7)):

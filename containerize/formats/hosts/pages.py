@@ -58,7 +58,7 @@ def extract(candidate: Candidate) -> Extract:
     for block in _blocks(candidate):
         if document := as_spec(block, folder=folder):
             documents.append(document)
-        elif _WORTH_READING.search(block.text):
+        elif block.language != "diff" and _WORTH_READING.search(block.text):
             script.start_section()
             commands = FragmentBuilder(source)
             _copy_commands(commands, block)

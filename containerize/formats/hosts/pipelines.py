@@ -24,7 +24,7 @@ from containerize.formats.hosts.fragment import (
     unknown_value,
 )
 from containerize.formats.hosts.scalars import value_of, without
-from containerize.knowledge.image_names import CUDA_IMAGE
+from containerize.knowledge.image_names import CUDA_IMAGE, brings_rocm
 from containerize.model.source import Source, Span, Splice, Word
 from containerize.syntax.patterns import pattern
 from containerize.syntax.yaml import ABSENT, Node
@@ -105,6 +105,8 @@ def _steps(node: Node, variables: Variables, is_script: bool = False) -> Iterato
     """Each script below a node, in order, with the variables that are set on the way to it."""
     if is_script and node.text:
         yield node, variables
+    if (node["uses"].text or "").startswith("actions/github-script"):
+        return  # its script is JavaScript
     for item in node.items:
         yield from _steps(item, variables, is_script)
     if own := _variables_of(node):
@@ -135,7 +137,8 @@ class _Job:
             if _has_options(pair.value):
                 yield self._container(name, pair.value, runs_steps=False).build()
         image = _image_of(self.container).text
-        if _has_options(self.container) or (image and (self._has_gpu_runner() or CUDA_IMAGE.search(image))):
+        is_for_gpus = image and (self._has_gpu_runner() or CUDA_IMAGE.search(image) or brings_rocm(image))
+        if _has_options(self.container) or is_for_gpus:
             yield self._job_container(self.container)
         elif any(_ENGINE.search(MARKS.sub(self._fill_in, step.text or "")) for step, _ in self._steps):
             yield self._script()
@@ -175,6 +178,11 @@ class _Job:
 
     def _script(self) -> Fragment:
         builder = self._builder(self._node.source)
+        if runners.may_launch_elsewhere(self._node.span.text + self._document["env"].span.text):
+            builder.runner = None
+            builder.has_terminal = True
+        elif runners.looks_for_gpus(self._node["steps"].span.text):
+            builder.runner = None
         texts = "\n".join(step.text or "" for step, _ in self._steps)
         # An action or the runner may set what `${NAME:-}` reads, as PyTorch's runners do with GPU_FLAG.
         for name in dict.fromkeys(_MAYBE_SET.findall(texts)):
@@ -225,8 +233,7 @@ class _Job:
                 builder.write('-v "')
                 self._copy(builder, volume, self._variables)
                 builder.write('" ')
-        # A runner with a GPU in its name is mostly a pod that has one. `self-hosted` marks a plain machine.
-        is_a_machine = "self-hosted" in self._node["runs-on"].span.text if self._node["runs-on"] else False
+        is_a_machine = bool(self._node["runs-on"]) and runners.is_a_machine(self._node["runs-on"].span.text)
         is_for_gpus = not options.text and self._has_gpu_runner() and not is_a_machine
         gets_gpus_anyway = is_for_gpus or "NVIDIA_VISIBLE_DEVICES" in container["env"].entries
         if gets_gpus_anyway and not re.search(r"--gpus|--runtime|\$", options.text or ""):

@@ -19,20 +19,40 @@ _HAS_ONE_GPU = pattern(
     r"\b(?:g(?:4dn|5|6e?)[.-](?:2|4|8|16)?xlarge|p3[.-]2xlarge|single-gpu)\b"
     r"|^gpu\.(?:small|nvidia\.(?:small|medium|large)(?:\.gen2)?)$"
 )
+_INSTANCE_TYPE = pattern(r"\b[gp]\d[a-z]{0,2}[.-]\d{0,2}xlarge\b")
 _MAKES_A_TERMINAL = pattern(r"\bssh |\bscript ['\"]?-|faketty|unbuffer|tmux|screen ")
+_ELSEWHERE = pattern(
+    r"\bssh[ :]|uses:.*(?:ssh-action|ssh-remote|run-command|azure/cli)|DOCKER_(?:HOST|CONTEXT)"
+    r"|docker +(?:-H|--host|--context|context use)\b"
+)
+_LOOKS_FOR_GPUS = pattern(r"(?i)\bif:? [^\n]{0,200}(?:nvidia-smi|gpu)|--gpus\b[^\n]{0,500}\|\| *docker ")
+
+
+def looks_for_gpus(steps: str) -> bool:
+    """Such steps are written to run on a machine with none too."""
+    return bool(_LOOKS_FOR_GPUS.search(steps))
+
+
+def may_launch_elsewhere(job: str) -> bool:
+    """A job that deploys starts its containers on another machine, of which its runner says nothing."""
+    return bool(_ELSEWHERE.search(job))
 
 
 def names_gpus(runner: str) -> bool:
     return bool(_NAMES_GPUS.search(runner.lower()))
 
 
+def is_a_machine(runner: str) -> bool:
+    """Any other runner with GPUs is mostly a pod, which passes them on to the job's container."""
+    return "self-hosted" in runner or bool(_INSTANCE_TYPE.search(runner))
+
+
 def on_runner(workload: Workload, runner: Word) -> Workload:
     is_one_machine = "$" not in runner.text and "multi" not in runner.text
     if workload.gpus.number == "all" and is_one_machine and _HAS_ONE_GPU.search(runner.text):
         return workload._replace(gpus=workload.gpus._replace(number=1))
-    # Another kind of runner is often a pod, which passes its own GPUs on to the job's container.
-    is_a_machine = "self-hosted" in runner.text or not workload.execs
-    if is_a_machine and "$" not in runner.text and names_gpus(runner.text):
+    must_ask_for_gpus = is_a_machine(runner.text) or not workload.execs
+    if must_ask_for_gpus and "$" not in runner.text and names_gpus(runner.text):
         workload = workload._replace(gpu_machine=runner.span)
     hosted = _HOSTED.search(runner.text)
     if not hosted:

@@ -28,12 +28,15 @@ _NOT_GPUS = pattern(r"habana\.ai/|aws\.amazon\.com/neuron|google\.com/tpu|huawei
 _SHARES_OF_A_GPU = pattern(
     r"nvidia\.com/(gpu\.shared|gpu-\d+gb|[A-Za-z_-]*\d[\w.-]*)|alpha\.kubernetes\.io/nvidia-gpu|[\w.]+/v?gpu(-mem|-number)?"
 )
+# Device plugins offer these too, as pgpu for Kata Containers and vgpu for a share.
+_KIND_OF_GPU = pattern(r"nvidia\.com/[a-fh-z]gpu")
 _SHARE_ANNOTATIONS = ("gpu-fraction", "gpu-memory")  # Run:ai and KAI
 GPU_MODEL_LABELS = (
     "nvidia.com/gpu.product",
     "cloud.google.com/gke-accelerator",
     "karpenter.k8s.aws/instance-gpu-name",
 )
+_GKE_LABELS = ("cloud.google.com/gke-accelerator", "cloud.google.com/compute-class")
 INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 _NOT_FOR_NVIDIA = ("false", "none", "no-gpu", "non-gpu", "amd", "intel")
 DRIVER_LABELS = ("nvidia.com/cuda.driver.major", "nvidia.com/cuda.driver-version.major")
@@ -93,10 +96,14 @@ def _resource(name: str, found: PodContainer, strict: bool, faults: list[Fault])
         faults.append(misspelt)
         return Gpus(None, span=word.span)
     if not (is_nvidia_resource(name) or _OTHER_VENDORS.match(name)):
-        return Gpus(None, span=word.span) if _SHARES_OF_A_GPU.fullmatch(name) else None
+        is_a_gpu = _KIND_OF_GPU.fullmatch(name) or _SHARES_OF_A_GPU.fullmatch(name)
+        return Gpus(None, span=word.span) if is_a_gpu else None
     number = _whole_number(name, word, faults)
     if number is not None and (unlike := _unlike(name, number, limit, request)):
-        if strict:
+        if strict and not limit and selected(found.pod, _GKE_LABELS):
+            message = f"will be refused unless the cluster is GKE Autopilot: its {name} request has no limit"
+            faults.append(unlike._replace(severity="warning", message=message))
+        elif strict:
             faults.append(unlike)
         elif found.kind == "TrainJob":  # its runtime may bring the limit
             faults.append(unlike._replace(severity="warning"))
@@ -128,7 +135,7 @@ def _sum(parts: list[Gpus]) -> Gpus:
 
 
 def _misspelt(name: str, resources: Node) -> Fault | None:
-    if name == GPU_RESOURCE or not re.search(r"(?i)gp|mig|nvid", name):
+    if name == GPU_RESOURCE or _KIND_OF_GPU.fullmatch(name) or not re.search(r"(?i)gp|mig|nvid", name):
         return None
     if match := re.fullmatch(r"(?i)(?:nvidia\.com/)?mig[-._]?(.*)", name):
         profile = match[1]

@@ -15,7 +15,7 @@ from containerize.syntax.yaml import Node, Scalar
 from containerize.syntax.yaml_render import YAML11_WORDS
 
 _REFERENCE = pattern(r"\$\$|\$\(([A-Za-z_][\w.-]*)\)")
-_TEMPLATED = pattern(r"\$|\{\{|^<.*>$|^###.*###$|^[A-Z][A-Z_]{3,}$")
+_TEMPLATED = pattern(r"\$|\{\{|^<.*>$|^(###|__|%|@).*\1$|^[A-Z][A-Z_]{3,}$|^replaced?[-_]")
 _MAX_CHARS = 200_000
 
 
