@@ -93,6 +93,8 @@ def unpack_text_files(archive: tarfile.TarFile, folder: Path) -> None:
     for member in archive:
         if not member.isfile() or ".." in member.name.split("/"):
             continue
+        if os.path.basename(member.name) == ".gitignore":
+            continue  # in a clone it hides none of these files, since Git tracks them
         content = archive.extractfile(member).read()
         if b"\0" in content:
             continue

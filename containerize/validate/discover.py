@@ -58,7 +58,14 @@ def patterns(lines: Iterable[str]) -> GitIgnoreSpec:
 def search(top: str, workspace: Workspace) -> Iterator[Found]:
     """In sorted order. Links to folders are not followed, so there are no cycles."""
     suffixes = searched_suffixes()
-    project = os.path.join(workspace.real_path(workspace.project_root(top)), "")
+    root = workspace.project_root(top)
+    project = os.path.join(workspace.real_path(root), "")
+
+    def is_left_out(absolute: str, ignores: tuple[_GitIgnore, ...]) -> bool:
+        if not _is_ignored(absolute, ignores):
+            return False
+        return absolute not in workspace.once(("tracked", root), lambda: _tracked_paths(root, workspace))
+
     pending = [_top_folder(top, workspace)]
     while pending:
         folder = pending.pop()
@@ -75,7 +82,7 @@ def search(top: str, workspace: Workspace) -> Iterator[Found]:
             path = entry.path.removeprefix(os.curdir + os.sep)
             absolute = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
-                if entry.name not in _NEVER_SEARCHED and not _is_ignored(absolute + "/", ignores):
+                if entry.name not in _NEVER_SEARCHED and not is_left_out(absolute + "/", ignores):
                     below.append(_Folder(path=path, absolute=absolute, ignores=ignores))
                 continue
             if entry.is_symlink() and not workspace.real_path(path).startswith(project):
@@ -83,9 +90,23 @@ def search(top: str, workspace: Workspace) -> Iterator[Found]:
             else:
                 found = _look_at(entry, path, suffixes)
             # Git's patterns are slow to match, so they are asked last.
-            if found and not _is_ignored(absolute, ignores):
+            if found and not is_left_out(absolute, ignores):
                 yield found
         pending += reversed(below)
+
+
+def _tracked_paths(root: str, workspace: Workspace) -> set[str]:
+    """Git ignores no file that it tracks. Their folders are listed too, with a separator at the end."""
+    if not workspace.exists(os.path.join(root, ".git")):
+        return set()
+    from containerize.engine.git import tracked_though_ignored
+
+    paths = set()
+    for path in tracked_though_ignored(root):
+        paths.add(os.path.join(root, path))
+        while path := os.path.dirname(path):
+            paths.add(os.path.join(root, path, ""))
+    return paths
 
 
 def _link_out(entry: os.DirEntry[str], path: str, spec_suffixes: tuple[str, ...]) -> Found | None:

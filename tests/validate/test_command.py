@@ -97,6 +97,40 @@ def test_a_folder_search_honours_gitignore_and_passes_over_other_files():
     }
 
 
+def git(*arguments):
+    subprocess.run(["git", *arguments], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("folder", [".", "tools"])
+def test_a_file_that_git_tracks_is_found_although_gitignore_matches_it(folder):
+    write({".gitignore": "models/\n*.sh\n", "tools/run.sh": WARNED, "tools/mine.sh": WARNED})
+    write({"tools/models/é/compose.yaml": BAD, "tools/models/downloaded.yaml": BAD})
+    git("init")
+    git("add", "--force", "tools/run.sh", "tools/models/é/compose.yaml")
+    found = sorted(file["path"] for file in report(folder)["files"])
+    assert found == ["tools/models/é/compose.yaml", "tools/run.sh"]
+
+
+def test_git_starts_no_program_that_the_repository_names(here):
+    write({".gitignore": "*.sh\n", "run.sh": WARNED, "watch": "#!/bin/sh\ntouch watched\n"})
+    os.chmod("watch", 0o755)
+    git("init")
+    git("add", "--force", "run.sh")
+    git("config", "core.fsmonitor", str(here / "watch"))
+    assert [file["path"] for file in report(".")["files"]] == ["run.sh"]
+    assert not os.path.exists("watched")
+    git("ls-files")
+    assert os.path.exists("watched")
+
+
+def test_without_git_gitignore_alone_decides(monkeypatch):
+    write({".gitignore": "*.sh\n", "run.sh": WARNED, "compose.yaml": GOOD})
+    git("init")
+    git("add", "--force", "run.sh")
+    monkeypatch.setenv("PATH", "")
+    assert [file["path"] for file in report(".")["files"]] == ["compose.yaml"]
+
+
 @pytest.mark.parametrize(
     ("text", "left"),
     [
