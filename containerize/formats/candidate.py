@@ -28,7 +28,7 @@ PAGE_SUFFIXES = (
 JENKINS_SUFFIXES = (".groovy", "jenkinsfile", ".jenkins")
 COMMAND_LINE_SUFFIXES = tuple("justfile .just .service .toml package.json .bat .cmd .ps1".split())
 TEMPLATE_SUFFIXES = tuple(
-    "template .tmpl .tpl .j2 .jinja .jinja2 .envsubst .in .example .sample .dist".split()
+    "template .tmpl .tpl .tftpl .j2 .jinja .jinja2 .envsubst .in .example .sample .dist".split()
 )
 # Languages in which people start containers, and which we do not read.
 OTHER_CODE_SUFFIXES = tuple(".tf .hcl .nomad .js .ts .go .rs .rb .java .jsonnet .html".split())

@@ -225,6 +225,29 @@ def test_a_launch_that_cannot_be_read_is_reported_as_such(name, text):
     assert "cannot be read" in file.reason
 
 
+@pytest.mark.parametrize(("ranks", "expected"), [(1, []), (4, [("too-few-gpus", "warning")])])
+def test_a_template_for_terraform_is_read_with_its_first_branches(ranks, expected):
+    text = f"""\
+apiVersion: v1
+kind: Pod
+spec:
+  hostIPC: true
+  containers:
+    - name: train
+      image: ${{var.image}}
+%{{ if is_small ~}}
+      command: [torchrun, --nproc_per_node={ranks}, train.py]
+%{{ else ~}}
+      command: [torchrun, --nproc_per_node=8, train.py]
+%{{ endif ~}}
+      resources: {{limits: {{nvidia.com/gpu: 2, memory: ${{var.memory}}}}}}
+"""
+    write("pod.tftpl", text)
+    (file,) = validate().files
+    assert file.status == "checked"
+    assert [(each.rule, each.severity) for each in file.findings if each.severity != "note"] == expected
+
+
 @pytest.mark.parametrize("name", ["notes.org", "main.c", "guide.rst", "guide.md", "tool.py"])
 def test_a_kind_of_file_that_is_no_script_is_never_a_syntax_error(name):
     report = check_source(Source(name, "Use docker run if it's there.\n"))

@@ -1,4 +1,4 @@
-"""A script, a Compose file or a manifest with marks for envsubst, Jinja or Go's templates to fill in."""
+"""A script, a Compose file or a manifest with marks for envsubst, Jinja, Go or Terraform to fill in."""
 
 from __future__ import annotations
 
@@ -20,10 +20,13 @@ from containerize.model.source import Source, Span
 from containerize.syntax.patterns import pattern
 
 _YAML_MARKS = pattern(
-    r"\$\{\w+\}|(?<!\{)\{[A-Za-z_][\w -]{0,60}\}|\$?\{\{(?:(?!\{\{).){0,500}?\}\}|\{%(?:(?!\{%).){0,500}?%\}"
+    r"\$\{\w[\w.]*\}|(?<!\{)\{[A-Za-z_][\w -]{0,60}\}"
+    r"|\$?\{\{(?:(?!\{\{).){0,500}?\}\}|\{%(?:(?!\{%).){0,500}?%\}"
 )
-_STATEMENT = pattern(r"\s*(?:\{%[-+]? *(\w+)|\{\{-? *(if|else|end|range|with|/\*|\$\w+ :?=)|\{#).*\}\s*")
-_ANY_SETTINGS = pattern(r"\s*(?:\$\{?\w+\}?|\{\{.*\}\}|\$\([A-Z0-9_]+\))\s*")
+_STATEMENT = pattern(
+    r"\s*(?:(?:\{%[-+]?|%\{~?) *(\w+)|\{\{-? *(if|else|end|range|with|/\*|\$\w+ :?=)|\{#).*\}\s*"
+)
+_ANY_SETTINGS = pattern(r"\s*(?:\$\w+|\$\{.*\}|\{\{.*\}\}|\$\([A-Z0-9_]+\))\s*")
 _KEY_OF_NO_CONCERN = pattern(
     r"\s*(?:labels|matchLabels|annotations|nodeSelector|affinity|tolerations|imagePullSecrets|ports):\s*"
 )
@@ -74,7 +77,7 @@ def _first_branches(lines: list[Span]) -> list[Span]:
         keyword = (statement[1] or statement[2]) if statement else None
         if not statement and skipped_from is None:
             kept.append(line)
-        elif keyword in _OPENS and not re.search(r"\{[{%]-? *end", line.text):
+        elif keyword in _OPENS and not re.search(r"(\{[{%]-?|%\{~?) *end", line.text):
             depth += 1
         elif keyword in ("else", "elif") and skipped_from is None:
             skipped_from = depth
