@@ -181,6 +181,19 @@ def test_a_chart_that_does_not_render_gets_helms_reason(project):
     assert "pick a size" in note["message"]
 
 
+@pytest.mark.parametrize("action", ["{{ - if .Values.shm }}{{ end }}", "{{ .Values.shm-size }}", "{{ end }}"])
+def test_a_template_that_does_not_parse_gets_a_warning_on_its_line(project, action):
+    chart(project, template=TEMPLATE.replace("spec:\n", f"spec:\n  {action}\n"))
+    write(project / "chart", {"values-prod.yaml": VALUES})
+    warnings = [finding for finding in findings() if finding["severity"] == "warning"]
+    assert places(warnings) == [("syntax-error", "chart/templates/pod.yaml", 6)]
+
+
+def test_a_function_that_this_helm_lacks_gets_only_a_note(project):
+    chart(project, template=TEMPLATE + "# {{ cookiecutter.name }}")
+    assert [finding["severity"] for finding in findings()] == ["note"]
+
+
 def test_a_chart_that_takes_too_long_is_stopped(project, monkeypatch):
     monkeypatch.setattr(rendering, "SECONDS", 0.5)
     chart(project, template="{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}" + TEMPLATE)

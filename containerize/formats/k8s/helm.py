@@ -9,10 +9,12 @@ import re
 
 from containerize.engine.renderers import Content, helm_template, unpack_chart
 from containerize.errors import EngineError, InputError
+from containerize.formats.hosts.fragment import lines_of, whole
 from containerize.formats.k8s.helm_places import ChartPlaces
 from containerize.formats.k8s.helm_required import StandIns
 from containerize.formats.k8s.places import relocate
 from containerize.formats.k8s.sources import NO_GPUS, Rendered, Sources, documents_of, start_of
+from containerize.model.finding import Fault, Label, Rule
 from containerize.model.source import Source, Span
 from containerize.model.spec import Skipped
 from containerize.syntax.yaml import ABSENT, Node
@@ -30,6 +32,7 @@ _DEEPEST = 12  # folders, with those of subcharts
 _LEFT_OUT = ("values.schema.json", "Chart.lock", "requirements.lock", "NOTES.txt", ".git")
 _MOST_RETRIES = 12
 _FAILED_TEMPLATE = re.compile(r"[ (][^/ (]+/((?:charts/[^/]+/)*templates/(?:[\w.-]+/)*[^\W_][\w.-]*)")
+_PARSE_ERROR = re.compile(r"parse error at \([^/]+/([^:]+):(\d+)\): (.*)")
 _SOURCE_COMMENT = re.compile(r"(?m)^---\n# Source: [^/\n]*/(.*)\n")
 
 
@@ -115,6 +118,7 @@ def _render(folder: str, overrides: Source | None, workspace: Workspace) -> Rend
         output = _run(sources, stand_ins, values=[_OWN_VALUES] if overrides else [], at=place)
     except EngineError as error:
         sources.note(f"the chart was not rendered: {error.message}", at=place, help=error.help)
+        sources.notes += _broken_template(sources, error)
         return sources.passed_over()
     if stand_ins.names:
         message = f"the chart was checked without your values for {', '.join(stand_ins.names)}"
@@ -158,6 +162,18 @@ def _leave_out(sources: Sources, error: EngineError, *, at: Span) -> bool:
     del sources.files[f"{_TOP}/{failed[1]}"]
     sources.note(f"{failed[1]} was passed over: {error.message}", at=at, help=error.help)
     return True
+
+
+def _broken_template(sources: Sources, error: EngineError) -> list[Fault]:
+    """No values mend a template that does not parse. A function may be one that another Helm has."""
+    found = _PARSE_ERROR.search(error.message)
+    template = sources.files.get(f"{_TOP}/{found[1]}") if found else None
+    if not found or not isinstance(template, Source) or "not defined" in found[3]:
+        return []
+    lines = lines_of(whole(template))
+    place = Label(lines[min(int(found[2]), len(lines)) - 1])
+    message = f"the chart will not install: Helm cannot parse this template: {found[3]}"
+    return [Rule("syntax-error").warning(message, at=place, help="correct it, and check it with helm lint")]
 
 
 def _first_document(source: Content | None) -> Node:
