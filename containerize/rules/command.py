@@ -21,6 +21,9 @@ _SET_BY_CONTROLLERS = frozenset(
     "JOB_COMPLETION_INDEX LWS_WORKER_INDEX LWS_LEADER_ADDRESS LWS_GROUP_SIZE "
     "SLURM_PROCID SLURM_NODEID".split()
 )
+_PROGRAM_WITH_ARGUMENTS = pattern(
+    r"([\w./-]*/)?((python[\d.]*|bash|sh|sleep|tail|jupyter|uvicorn|streamlit) +\S|[\w.-]+ +--?[a-zA-Z])"
+)
 _WITHOUT_TORCH = pattern(r"(^|/)nvidia/cuda:|^ubuntu(:|$)|nvcr\.io/nvidia/tensorflow:|/tao-toolkit:.*-tf\d")
 
 
@@ -33,11 +36,16 @@ def _direct_words(resolved: ResolvedWorkload) -> tuple[Word, ...]:
 
 
 def _joined_entrypoint(workload: Workload) -> Word | None:
-    """An entrypoint that is a whole launcher command in one word."""
+    """An entrypoint that is a whole command in one word. A path may have spaces, so it must show more."""
     if not workload.entrypoint:
         return None
     first = workload.entrypoint[0]
-    if " " not in first.text or not first.known or first.text.startswith("/"):
+    if " " not in first.text or not first.known:
+        return None
+    # Some operators hand the command to a shell, as KubeRay does.
+    if _PROGRAM_WITH_ARGUMENTS.match(first.text) and not workload.group.foreign:
+        return first
+    if first.text.startswith("/"):
         return None
     split = workload._replace(entrypoint=tuple(map(Word, first.text.split())))
     return first if read_launch(split).launcher else None

@@ -545,8 +545,8 @@ image-mismatch:
   right: docker run --gpus 1 pytorch/pytorch:2.5.1-cuda12.4-cudnn9-runtime torchrun train.py
 command-not-split:
   cause: syntax
-  summary: A launcher or one of its options shares one list item with what follows it
-  why: A command given as a list is not split again, so the program gets the whole item as one word.
+  summary: An entrypoint or a launcher's option shares one word with what follows it
+  why: Neither --entrypoint nor an item of a list is split again, so the whole of it is one word.
   symptom: '"executable file not found", or "unrecognized arguments"'
   source: the Compose specification, "command"
   wrong: |

@@ -172,6 +172,9 @@ ONE_MISTAKE = [
     ("docker run --gpus device=MIG-aa -e CUDA_VISIBLE_DEVICES=MIG-bb img", "error cuda-visible-devices"),
     (f"{RUN} -e PYTORCH_CUDA_ALLOC_CONF=expandable_segments=True img", "warning env-bad-value"),
     (pod("command: ['torchrun --nproc_per_node=1 t.py']", gpus=1), "error command-not-split"),
+    (pod("command: ['/bin/sh -c'], args: [./serve]", gpus=1), "error command-not-split"),
+    ("docker run --gpus 1 --entrypoint 'python -m app serve' img", "error command-not-split"),
+    ("docker run --gpus 1 --entrypoint './serve --port 80' img", "error command-not-split"),
     (
         pod("", "hostIPC: true, nodeSelector: {node.kubernetes.io/instance-type: g5.12xlarge}", 8),
         "error device-not-found",
@@ -194,6 +197,11 @@ def test_one_mistake_gives_one_finding(text, expected):
     [
         "docker run --gpus all nvidia/cuda:12.4.1-base-ubuntu22.04 nvidia-smi",
         "docker run --gpus 1 img python serve.py --workers 4",
+        "docker run --gpus 1 --entrypoint '/opt/My App/serve' img",
+        "docker run --gpus 1 img 'python serve.py'",  # the image's entrypoint may be `sh -c`
+        "services: {a: {image: img, gpus: all, ipc: host, entrypoint: python serve.py}}",
+        "apiVersion: ray.io/v1\nkind: RayCluster\nspec: {headGroupSpec: {template: {spec: {containers: "
+        "[{name: c, image: i, command: ['python prepare.py'], resources: {limits: {nvidia.com/gpu: 1}}}]}}}}",
         "docker run --gpus 8 --shm-size=1g img torchrun --nproc_per_node=8 t.py",
         "docker run --gpus 4 --shm-size=$SHM img torchrun --nproc_per_node=4 t.py",
         "docker run $OPTIONS nvcr.io/nvidia/pytorch:24.10-py3 torchrun --nproc_per_node=4 t.py",
