@@ -37,6 +37,10 @@ _BUILDS_DOCS = pattern(r"(?i)\b(build|generat)\w* (the )?doc(s|umentation)\b")
 _CHORE_IN_PROSE = pattern(
     r"(?i)\bexport(ing)?( (the|to|an?|and|your)\b|\w*\.py)|\bconver(t|sion)|2onnx|trtexec|sphinx"
 )
+_TYPED_CHARS = 600  # after the command that opens a shell
+_TYPES_INFERENCE = pattern(
+    r"(?m)^\W*python[\d.]* +(-m +)?\S*(?<![a-z])(server?|chat|webui|app|gradio|demo)(?![a-z])[\w.-]*(\s|$)"
+)
 _RANKS = r"multi.gpu|horovod|torchrun|mpirun|mpiexec|nccl"
 RANKS_IN_PROSE = pattern(rf"(?i)(multiple|several) gpus|tensor.parallel|(tp|world).size|{_RANKS}")
 WORK_IN_PROSE = pattern(rf"(?i)(?<![a-z])(pre-?)?train(?!ed)|fine.?tun|distributed|num.workers|{_RANKS}")
@@ -84,3 +88,12 @@ def page_shows_only_chores(place: Span) -> bool:
     if not _CHORE_IN_PROSE.search(text, start, end) and not _BUILDS_DOCS.search(text, start, end):
         return False
     return not WORK_IN_PROSE.search(text, start)
+
+
+def page_only_serves(place: Span) -> bool:
+    """Whether a page goes on to type a server or a demo into a shell, and speaks of no larger job."""
+    text = place.source.text
+    below = _HEADING.search(text, place.end, place.end + _TYPED_CHARS)
+    if not _TYPES_INFERENCE.search(text, place.end, below.start() if below else place.end + _TYPED_CHARS):
+        return False
+    return not WORK_IN_PROSE.search(text) and not RANKS_IN_PROSE.search(text)

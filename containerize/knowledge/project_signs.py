@@ -15,6 +15,7 @@ from containerize.syntax.patterns import pattern
 Sign = tuple[re.Pattern[str], ...]
 
 _LONGEST_LINE = 400
+_CALL = pattern(r"[\w.]+\(")
 _ABOVE_ZERO = r"""["']?\s*[:= ]\s*[1-9]\d*"""
 
 
@@ -79,12 +80,14 @@ NAMES_FRAMEWORK = pattern(r"(?i)torch|tensorflow|jax|paddle|nccl|vllm|sglang|dee
 
 
 def places_of(sign: Sign, source: Source, start: int = 0) -> Iterator[Span]:
-    """Outside comments, and outside the quotations in a docstring."""
+    """Outside comments, the quotations in a docstring, and messages that name a call."""
     for each in sign:
         for match in each.finditer(source.text, start):
             before = source.text[max(match.start() - _LONGEST_LINE, 0) : match.start()]
-            is_quoted = before.endswith("`") and source.path.endswith(".py")
-            if "#" not in before.rpartition("\n")[2] and not is_quoted:
+            before = before.rpartition("\n")[2]
+            is_call_in_a_string = _CALL.fullmatch(match[0]) and before.count('"') % 2 == 1
+            is_quoted = source.path.endswith(".py") and (before.endswith("`") or is_call_in_a_string)
+            if "#" not in before and not is_quoted:
                 yield Span(source, *match.span())
 
 

@@ -24,7 +24,7 @@ Scope = Literal["training", "code", "tests", "engine"]
 _PACKAGE_FILES = ("pyproject.toml", "setup.py")
 _SETTINGS_FILES = (".yaml", ".yml", ".toml", ".gin")
 _PASSED_OVER = pattern(r"\..*|node_modules|site-packages|__pycache__|venv|env|third.?party|vendor|docs?")
-_TESTS = pattern(r"(^|/)(tests?|testing|qa)/|_test\.py$")
+_TESTS = pattern(r"(^|/)(tests?|testing|test_utils|qa)/|_test\.py$")
 _EXAMPLES = pattern(
     r"(^|/)(([\w-]+[_-])?examples?|benchmarks?|demos?|samples|contrib|tutorials|archived?|research|references"
     r"|experimental)/"

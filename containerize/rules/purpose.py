@@ -53,6 +53,12 @@ def page_shows_no_work(resolved: ResolvedWorkload, *, only_for_nccl: bool) -> bo
     return not chores.WORK_IN_PROSE.search(text)
 
 
+def page_only_serves(resolved: ResolvedWorkload) -> bool:
+    """Then the rest of the project's code is not what the reader runs."""
+    place = resolved.workload.span
+    return resolved.in_documentation and place is not None and chores.page_only_serves(place.in_file)
+
+
 def keeps_nccl_out_of_shm(resolved: ResolvedWorkload) -> bool:
     """Whoever turns that transport off has met the limit, and has chosen another remedy."""
     workload = resolved.workload

@@ -246,3 +246,32 @@ def test_an_overlay_may_rename_the_service_of_its_base(tmp_path, folder, expecte
 def test_dockers_driver_for_amd(tmp_path, driver, expected):
     service = f"{{image: a/b, ipc: host, gpus: [{{driver: {driver}}}]}}"
     assert said(tmp_path, {"compose.yaml": f"services:\n  a: {service}\n"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "later", "expected"),
+    [
+        ("python3 tool/server/server.py --port 80", "", []),
+        ("python -m tool.local_chat", "", []),
+        ("python -m tool.local_chat", "## Fine-tuning\nUse the same shell.", SHM),
+        ("python -m tool.local_chat", "It can spread over multiple GPUs.", SHM),
+        ("python apply.py", "", SHM),
+        ("", "## Elsewhere\n```sh\npython app.py\n```", SHM),
+    ],
+)
+def test_a_page_that_types_only_a_server_into_its_shell_runs_no_loader(tmp_path, typed, later, expected):
+    page = f"```sh\n{mounted('bash', '-it --gpus 1')}\n{typed}\n```\n{later}\n"
+    assert said(tmp_path, {"README.md": page, "train.py": "DataLoader(d, num_workers=8)"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('raise Error("call dist.init_process_group() first")', []),
+        ("dist.init_process_group()", SHM),
+        ('run(["--tensor-parallel-size", str(n)])', SHM),
+    ],
+)
+def test_a_message_that_names_a_call_starts_no_ranks(tmp_path, code, expected):
+    page = f"```sh\n{mounted('bash', '-it --gpus all')}\n```\n"
+    assert said(tmp_path, {"README.md": page, "train.py": code}) == expected
