@@ -55,7 +55,7 @@ def _of_what_may_run(resolved: ResolvedWorkload) -> Need | None:
     if purpose.neighbour_has_shm(resolved):
         of_project = None
         guessed = guessed if resolved.visible_gpus else None
-    if of_project and purpose.page_only_serves(resolved):
+    if of_project and purpose.page_does_not_run(resolved, of_project.label.span):
         of_project = None
     images = [image.text for image in image_names(resolved)]
     only_for_nccl = any(_WITHOUT_TORCH.search(image) or ENGINE_IMAGE.search(image) for image in images)

@@ -6,6 +6,7 @@ from containerize.errors import ParseError
 from containerize.knowledge import chores
 from containerize.knowledge.scripts import is_busy
 from containerize.model.resolved import ResolvedWorkload
+from containerize.model.source import Span
 from containerize.model.workload import Shm, Workload
 from containerize.syntax.patterns import pattern
 from containerize.syntax.shell.command import Command
@@ -53,10 +54,13 @@ def page_shows_no_work(resolved: ResolvedWorkload, *, only_for_nccl: bool) -> bo
     return not chores.WORK_IN_PROSE.search(text)
 
 
-def page_only_serves(resolved: ResolvedWorkload) -> bool:
-    """Then the rest of the project's code is not what the reader runs."""
+def page_does_not_run(resolved: ResolvedWorkload, code: Span | None) -> bool:
+    """Where a page only serves, the code in the project's other files is not what the reader runs."""
     place = resolved.workload.span
-    return resolved.in_documentation and place is not None and chores.page_only_serves(place.in_file)
+    if not resolved.in_documentation or place is None or code is None:
+        return False
+    is_on_the_page = code.in_file.source.path == place.in_file.source.path
+    return not is_on_the_page and chores.page_only_serves(place.in_file)
 
 
 def keeps_nccl_out_of_shm(resolved: ResolvedWorkload) -> bool:
