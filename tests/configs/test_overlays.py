@@ -1,5 +1,7 @@
 """Kustomize overlays, through the real kustomize."""
 
+import subprocess
+
 import pytest
 
 from containerize.formats.k8s import kustomize
@@ -142,3 +144,16 @@ replacements:
         ("too-few-gpus", "prod/patch.yaml", 9),
     ]
     assert not (project / "prod/site.env").exists()
+
+
+@pytest.mark.parametrize(
+    ("word", "is_refused"), [("on", False), ("No", False), ("y", False), ("true", True), ("4", True)]
+)
+@pytest.mark.parametrize("manifest", ["pod.yaml", "pods/fit.yaml"])
+def test_kustomize_quotes_the_words_that_kubectl_takes_for_booleans(project, manifest, word, is_refused):
+    pod = POD.replace("train.py]", f"train.py, --flash-attn, {word}]")
+    write(project, {"kustomization.yaml": f"resources: [./{manifest}]\n", manifest: pod, "other.yaml": pod})
+    built = subprocess.run(["kustomize", "build"], cwd=project, capture_output=True, text=True, check=True)
+    assert (f"- {word}" if is_refused else f'- "{word}"') in built.stdout
+    refused = {finding["path"] for finding in findings() if finding["rule"] == "invalid-value"}
+    assert refused == ({"other.yaml", manifest} if is_refused else {"other.yaml"})

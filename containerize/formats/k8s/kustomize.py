@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from containerize.engine.renderers import kustomize_build
 from containerize.errors import EngineError
@@ -59,6 +60,22 @@ def render(source: Source, workspace: Workspace) -> Rendered:
         notes=tuple(sources.notes),
         skip_unless_named=only_lists if overlay.only_lists_files else None,
     )
+
+
+def is_listed(manifest: Source, workspace: Workspace) -> bool:
+    """Whether a kustomization in the manifest's folder, or above it in the project, refers to it."""
+    path = workspace.real_path(manifest.path)
+    sources = Sources(manifest.folder, workspace)
+    for folder in PurePath(path).parents:
+        for name in KUSTOMIZATION_FILES:
+            file = os.path.join(folder, name)
+            if not sources.holds(file) or not workspace.is_file(file):
+                continue
+            fields = (field for root in documents_of(sources.add(file, file)) for field in _fields(root))
+            listed = (written for key, value in fields for _, written in _references(key, value))
+            if any(_path_of(written, str(folder)) == path for written in listed):
+                return True
+    return False
 
 
 class _MissingInput(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from containerize.formats.candidate import Candidate
@@ -70,10 +71,11 @@ _RDMA_RESOURCE = pattern(r"rdma|vpc\.amazonaws\.com/efa|nvidia\.com/(hostdev|mln
 
 
 class _Neighbours(NamedTuple):
-    """Other objects of the file that a pod can refer to, by name."""
+    """Other objects of the file that a pod can refer to by name, and whether a kustomization lists it."""
 
     config_maps: dict[str, Node]
     claims: dict[str, Node]
+    is_kustomized: Callable[[], bool]  # this reads other files, and few pods need the answer
 
 
 def read(candidate: Candidate, workspace: Workspace) -> Spec:
@@ -87,12 +89,22 @@ def read(candidate: Candidate, workspace: Workspace) -> Spec:
 
         rendered = helm.render(candidate.source, workspace)
         return _read_rendered(candidate.source, rendered)._replace(is_chart=True)
-    return _read_documents(candidate.source, candidate.documents)
+    return _read_documents(
+        candidate.source,
+        candidate.documents,
+        is_kustomized=lambda: _is_kustomized(candidate.source, workspace),
+    )
+
+
+def _is_kustomized(source: Source, workspace: Workspace) -> bool:
+    from containerize.formats.k8s import kustomize
+
+    return workspace.once(("kustomized", source.path), lambda: kustomize.is_listed(source, workspace))
 
 
 def _read_rendered(source: Source, rendered: Rendered) -> Spec:
     """No edit of a template or a patch could be checked against the text that it gives, so none is made."""
-    spec = _read_documents(source, rendered.documents)
+    spec = _read_documents(source, rendered.documents, is_kustomized=lambda: False)
     if rendered.has_made_up_numbers:
         spec = spec._replace(workloads=tuple(map(_with_unknown_gpus, spec.workloads)))
     return spec._replace(
@@ -108,8 +120,8 @@ def _with_unknown_gpus(workload: Workload) -> Workload:
     return workload._replace(gpus=gpus._replace(number=None)) if gpus.granted else workload
 
 
-def _read_documents(source: Source, documents: list[Node]) -> Spec:
-    neighbours = _Neighbours(config_maps={}, claims={})
+def _read_documents(source: Source, documents: list[Node], is_kustomized: Callable[[], bool]) -> Spec:
+    neighbours = _Neighbours(config_maps={}, claims={}, is_kustomized=is_kustomized)
     services = []
     for node in (node for root in documents for node, _ in objects(root)):
         kind = node["kind"].text
@@ -176,10 +188,8 @@ def _read_container(written: PodContainer, neighbours: _Neighbours) -> Workload:
     security = container["securityContext"]
     privileged = security["privileged"].text == "true"
     seccomp = security["seccompProfile"] or pod["securityContext"]["seccompProfile"]
-    faults += filter(
-        None,
-        [_unquoted([*container["command"].items, *container["args"].items], what="argument", cause="syntax")],
-    )
+    arguments = [*container["command"].items, *container["args"].items]
+    faults += _unquoted(arguments, neighbours, what="argument", cause="syntax")
     return Workload(
         name=container["name"].text or _inline_name(found),
         format="k8s",
@@ -269,23 +279,17 @@ def _env(container: Node, neighbours: _Neighbours, faults: list[Fault]) -> dict[
             env[name] = Word(f"$({name})", entry.span, known=False)
         elif name:
             env[name] = expand(entry["value"], env, entry.span)
-    faults += filter(
-        None,
-        [
-            _unquoted(
-                [entry["value"] for entry in container["env"].items], what="variable's value", cause="env"
-            )
-        ],
-    )
+    values = [entry["value"] for entry in container["env"].items]
+    faults += _unquoted(values, neighbours, what="variable's value", cause="env")
     return env
 
 
-def _unquoted(nodes: list[Node], what: str, cause: Cause) -> Fault | None:
-    wrong = list(filter(is_not_a_string, nodes))
+def _unquoted(nodes: list[Node], neighbours: _Neighbours, what: str, cause: Cause) -> Iterator[Fault]:
+    wrong = [node for node in nodes if is_not_a_string(node, neighbours.is_kustomized)]
     if not wrong:
-        return None
+        return
     quoted = Respell(tuple(rewrite_scalar(node, node.text) for node in wrong))
-    return INVALID_VALUE.error(
+    yield INVALID_VALUE.error(
         f"will be refused: each {what} must be a string",
         at=Label(wrong[0].span),
         help="put it in quotes",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from containerize.formats.faults import invalid, tiny_memory
 from containerize.model.finding import Fault
@@ -52,11 +52,13 @@ def expand(node: Node, env: Mapping[str, Word], span: Span | None = None) -> Wor
     return Word(text, span or node.span, known=known, via=tuple(word.span for word in used[:8] if word.span))
 
 
-def is_not_a_string(node: Node) -> bool:
-    """Whether kubectl reads a number or a boolean here."""
+def is_not_a_string(node: Node, is_kustomized: Callable[[], bool]) -> bool:
+    """Whether kubectl reads a number or a boolean here. Kustomize quotes words such as `on` and `no`."""
     if not isinstance(node, Scalar) or not node.untyped or node.text is None:
         return False
-    return not isinstance(node.data(), str) or node.value.lower() in YAML11_WORDS
+    if not isinstance(node.data(), str):
+        return True
+    return node.value.lower() in YAML11_WORDS and not is_kustomized()
 
 
 def read_memory(word: Word | None, faults: list[Fault]) -> Amount | None:
