@@ -28,6 +28,7 @@ _REQUIRES_CUDA = pattern(
 )
 _BRANCHES = pattern(r"\b(if|case) ")
 _OVERRIDE_FILE = pattern(r"(?i).*(gpu|nvidia|cuda|override).*\.ya?ml")
+_GPU_SUFFIX = pattern(r"[-_](gpu|cuda|nvidia)$")
 _GPU_REQUEST = pattern(r"gpus:|: *nvidia\b|\[.?gpu\b|- gpu\b")
 
 
@@ -107,4 +108,4 @@ def _keys_of_overrides(project: Project) -> set[str]:
         if other and _GPU_REQUEST.search(other.text):
             keys.update(re.findall(r"(?m)^[ \t]+([\w.-]+):", other.text))
             keys.update(re.findall(r"(?m)^[ \t]+service: *([\w.-]+)", other.text))  # that it extends
-    return keys
+    return keys | {_GPU_SUFFIX.sub("", key) for key in keys}

@@ -22,6 +22,7 @@ _FRAMEWORK = pattern(r"(?i)torch|tensorflow|jax|nccl|mpi|llm|sglang|triton")
 _SCRIPT_OR_LOGIN = pattern(r"python|\.py\b|sh\b|jupyter|sshd")
 _WITHOUT_TORCH = pattern(r"(nvidia|tensorflow)/(tensorflow|jax)(:|$)")  # they load data in threads
 _ONE_GPU_MACHINE = pattern(r"DGX.Spark|Jetson")
+_HOLDS_A_NODE = pattern(r"balloon|over-?provision|placeholder")
 _TITLE_CHARS = 1500
 _SEVERAL_DEVICES = pattern(r"CUDA_VISIBLE_DEVICES=\W?\d+,\d")
 _WEB_APPLICATION = pattern(r"(?<![a-z])(app|api|server?|webui|gradio|streamlit|uvicorn|gunicorn)(?![a-z])")
@@ -171,9 +172,8 @@ def _guessed(resolved: ResolvedWorkload) -> Need | None:
         return None
     if resolved.launch.kind == "opaque" and serves_without_nccl(image_or_name(resolved)):
         return None
-    owner = resolved.workload.owner
-    if owner and owner.kind == "PodTemplate":
-        return None  # nothing runs it: it tells an autoscaler which nodes to provide
+    if _is_for_an_autoscaler(resolved):
+        return None
     launch = resolved.launch
     has_a_program = launch.kind == "opaque" and _may_use_a_framework(resolved)
     waits_for_a_job = launch.waits and not cannot_run_cuda(image_or_name(resolved))
@@ -181,6 +181,14 @@ def _guessed(resolved: ResolvedWorkload) -> Need | None:
     if may_run_anything or _has_a_shell(resolved) or _takes_logins(resolved) or looks_like_training(resolved):
         return Need(Label(gpus.span, "a job on several GPUs needs more"), _FOR_RANKS)
     return None
+
+
+def _is_for_an_autoscaler(resolved: ResolvedWorkload) -> bool:
+    """No job runs in it. It says which nodes to provide, or holds one until a real pod evicts it."""
+    owner = resolved.workload.owner
+    if owner is None:
+        return False
+    return owner.kind == "PodTemplate" or (resolved.launch.waits and bool(_HOLDS_A_NODE.search(owner.name)))
 
 
 def _counts_on_its_gpus(resolved: ResolvedWorkload) -> bool:

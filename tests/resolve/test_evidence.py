@@ -98,6 +98,8 @@ def test_tritons_python_models(tmp_path, release, options, backend, expected):
         (SERVES, {}, NO_GPU),
         ("import torch\nprint(torch.ones(1))", {}, []),
         (SERVES, {"compose.gpu.yaml": "services:\n  app:\n    gpus: all"}, []),
+        (SERVES, {"compose.gpu.yaml": "services:\n  app-gpu:\n    gpus: all"}, []),
+        (SERVES, {"compose.gpu.yaml": "services:\n  other-gpu:\n    gpus: all"}, NO_GPU),
         ("if torch.cuda.is_available():\n    net.cuda()", {}, NO_GPU),
         (
             "if torch.cuda.is_available():\n    net.cuda()",

@@ -275,3 +275,17 @@ def test_a_page_that_types_only_a_server_into_its_shell_runs_no_loader(tmp_path,
 def test_a_message_that_names_a_call_starts_no_ranks(tmp_path, code, expected):
     page = f"```sh\n{mounted('bash', '-it --gpus all')}\n```\n"
     assert said(tmp_path, {"README.md": page, "train.py": code}) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "command", "expected"),
+    [
+        ("h100-balloon", "sleep, infinity", []),
+        ("overprovisioning", "sleep, infinity", []),
+        ("workbench", "sleep, infinity", SHM),
+        ("balloon", "python, train.py", SHM),
+    ],
+)
+def test_no_job_is_guessed_for_a_pod_that_keeps_a_node_warm(tmp_path, name, command, expected):
+    pod = POD.format("Pod", f"spec: {POD_SPEC}").replace("{name: a}", f"{{name: {name}}}")
+    assert said(tmp_path, {"pod.yaml": pod.replace("[sh]", f"[{command}]")}) == expected
