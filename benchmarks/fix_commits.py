@@ -8,7 +8,7 @@ the files that were fixed, `causes` are the causes that describe the fault, and 
 parent commit showed the fault to a careful reader (`shown`) or not (`hidden`).
 
 The split `held-out` is kept from whoever writes rules; docs/explanation/accuracy.md gives its figure.
-It holds the repositories of the newest collection for which `is_set_aside` is true.
+It holds the repositories of the newest collections for which `is_set_aside` is true.
 """
 
 import argparse
