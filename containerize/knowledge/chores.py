@@ -81,8 +81,7 @@ def page_shows_only_chores(place: Span) -> bool:
     text = place.source.text
     start = max(place.start - _SECTION_CHARS, 0)
     start = max((found.start() for found in _HEADING.finditer(text, start, place.start)), default=start)
-    below = _HEADING.search(text, place.end, place.end + _SECTION_CHARS)
-    end = below.start() if below else place.end + _SECTION_CHARS
+    end = _end_of_section(place, most_chars=_SECTION_CHARS)
     if _BUILDS_DOCS.search(text[start : place.start].partition("\n")[0]):
         return True  # whatever the documentation is about
     if not _CHORE_IN_PROSE.search(text, start, end) and not _BUILDS_DOCS.search(text, start, end):
@@ -93,7 +92,12 @@ def page_shows_only_chores(place: Span) -> bool:
 def page_only_serves(place: Span) -> bool:
     """Whether a page goes on to type a server or a demo into a shell, and speaks of no larger job."""
     text = place.source.text
-    below = _HEADING.search(text, place.end, place.end + _TYPED_CHARS)
-    if not _TYPES_INFERENCE.search(text, place.end, below.start() if below else place.end + _TYPED_CHARS):
+    if not _TYPES_INFERENCE.search(text, place.end, _end_of_section(place, most_chars=_TYPED_CHARS)):
         return False
     return not WORK_IN_PROSE.search(text) and not RANKS_IN_PROSE.search(text)
+
+
+def _end_of_section(place: Span, most_chars: int) -> int:
+    furthest = place.end + most_chars
+    below = _HEADING.search(place.source.text, place.end, furthest)
+    return below.start() if below else furthest

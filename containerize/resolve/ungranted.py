@@ -38,10 +38,9 @@ def read_ungranted(workload: Workload, files: ContainerFiles, commands: Iterable
     is_gpu_variant = files.own is not None and _is_named_for_gpus(files.own)
     base = files.stage.base if files.stage else None
     cuda_base = base.span if base and brings_cuda(base.text) else None
-    cuda_package = None if cuda_base else _install_of_cuda(files.stage) or _requirement_of_cuda(files)
     return Ungranted(
         cuda_base=cuda_base,
-        cuda_package=cuda_package,
+        cuda_package=None if cuda_base else _cuda_package(files),
         request_for_image=None if cuda_base else _request_for_image(workload, files.project),
         gpu_variant=(workload.image or workload).span if is_gpu_variant else None,
         probe=next(probes, None),
@@ -65,9 +64,11 @@ def _is_named_for_gpus(own: OwnImage) -> bool:
     return names_gpu_variant(f"{os.path.basename(own.dockerfile.path)} {own.build.target or ''}")
 
 
-def _install_of_cuda(stage: Stage | None) -> Span | None:
-    runs = _plain_runs(stage) if stage else []
-    return next((run.span for run in runs if _INSTALLS_CUDA.search(run.text)), None)
+def _cuda_package(files: ContainerFiles) -> Span | None:
+    if not files.stage:
+        return None
+    installs = (run.span for run in _plain_runs(files.stage) if _INSTALLS_CUDA.search(run.text))
+    return next(installs, None) or _requirement_of_cuda(files)
 
 
 def _plain_runs(stage: Stage) -> list[Word]:
