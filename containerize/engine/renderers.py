@@ -17,6 +17,8 @@ SECONDS = 20
 RELEASE = "release"
 
 _MOST_PACKED_BYTES = 20 * MIB  # of one packed chart, once unpacked
+_START_CHARS = 150
+_END_CHARS = 250
 
 Content = Source | bytes | str  # a string is the path of a file to take as it is
 Files = Mapping[str, Content]  # by path in the copy
@@ -40,11 +42,12 @@ def unpack_chart(path: str) -> dict[str, bytes]:
     return files
 
 
-def helm_template(files: Files, *, chart: str, values: Sequence[str]) -> str:
+def helm_template(files: Files, *, chart: str, values: Sequence[str], turned_on: Sequence[str] = ()) -> str:
     """Raises EngineError. Helm asks no cluster and fetches nothing for a chart that is a folder."""
 
     def arguments(top: str) -> list[str]:
         options = [f"--values={os.path.join(top, name)}" for name in values]
+        options += [f"--set={name}=true" for name in turned_on]
         return ["template", RELEASE, os.path.join(top, chart), "--skip-tests", *options]
 
     return _render("helm", files, arguments)
@@ -96,4 +99,8 @@ def _complaint(errors: str) -> str:
     said = errors.partition("Error: ")[2] or errors
     # Kustomize first names each base on its way to the one that failed.
     said = said.rpartition("recursed accumulation of path ")[2]
-    return " ".join(said.partition("\n\n")[0].split())[:300]
+    said = " ".join(said.partition("\n\n")[0].split())
+    if len(said) <= _START_CHARS + _END_CHARS:
+        return said
+    # Helm names the template first, then each include on its way, and the cause last.
+    return f"{said[:_START_CHARS]} ... {said[-_END_CHARS:]}"

@@ -247,3 +247,59 @@ def test_a_server_gets_its_gpus_from_whoever_installs_the_chart(tmp_path):
     assert "no-gpu" not in run("validate", str(tmp_path)).output
     write(tmp_path / "plain", {"pod.yaml": pod.replace("{{ toJson .Values.resources }}", "{}")})
     assert "no-gpu" in run("validate", str(tmp_path / "plain")).output
+
+
+OPTIONAL_GPUS = TEMPLATE.replace(
+    "        {{- toYaml .Values.resources | nindent 8 }}\n",
+    """\
+        {{- if .Values.SWITCH }}
+        limits:
+          nvidia.com/gpu: {{ .Values.count }}
+        {{- end }}
+""",
+)
+
+
+@pytest.mark.parametrize(
+    ("switch", "written"),
+    [
+        ("gpu.enabled", "gpu: {enabled: false}"),
+        ("server.useGPU", "server: {useGPU: false}"),
+        ("nvidia_enable", "nvidia_enable: false"),
+    ],
+)
+@pytest.mark.parametrize(("count", "expected"), [(2, ["too-few-gpus"]), (4, [])])
+def test_a_chart_whose_gpus_are_off_is_checked_with_them_on(project, switch, written, count, expected):
+    values = f"{VALUES}count: {count}\n{written}\n"
+    chart(project, values=values, template=OPTIONAL_GPUS.replace("SWITCH", switch))
+    assert [finding["rule"] for finding in findings()] == expected
+
+
+@pytest.mark.parametrize(
+    ("count", "expected"),
+    [
+        (".Values.count | .Values.gpu.enabled", [("syntax-error", "chart/templates/pod.yaml", 21)]),
+        ("default .Values.count 1 | int 2", [("syntax-error", "chart/templates/pod.yaml", 21)]),
+        ('required "say how many" .Values.count', []),
+        (".Values.cards.count", []),
+    ],
+)
+def test_a_template_that_fails_with_gpus_on_is_reported_unless_it_only_lacks_a_value(
+    project, count, expected
+):
+    template = OPTIONAL_GPUS.replace("SWITCH", "gpu.enabled").replace(".Values.count", count)
+    chart(project, values=VALUES + "gpu: {enabled: false}\n", template=template)
+    assert [place for place in places(findings()) if place[0] != "no-gpu"] == expected
+
+
+def test_the_cause_of_a_failure_in_nested_includes_is_given(project):
+    names = [f"trainer.a-helper-with-a-long-name-{depth}" for depth in range(6)]
+    bodies = [f'{{{{ include "{name}" . }}}}' for name in names[1:]] + ["{{ index .Values.ranks 3 }}"]
+    helpers = [
+        f'{{{{ define "{name}" }}}}{body}{{{{ end }}}}' for name, body in zip(names, bodies, strict=True)
+    ]
+    chart(project, template=TEMPLATE.replace(".Release.Name", f'include "{names[0]}" .'))
+    write(project, {"chart/templates/_helpers.tpl": "\n".join(helpers)})
+    [note] = findings()
+    assert "templates/pod.yaml:4" in note["message"]
+    assert "can't index item" in note["message"]

@@ -13,6 +13,7 @@ from containerize.formats.candidate import Candidate
 from containerize.formats.docker.build import image_key, read_builds
 from containerize.formats.docker.continuations import broken_continuation, join_cut_commands
 from containerize.formats.docker.options import DockerRun, parse_exec, parse_run
+from containerize.formats.docker.other_branches import with_faults_of_other_branches
 from containerize.formats.docker.other_verbs import refused_options
 from containerize.formats.docker.pasted import pasted_characters, pasted_fault
 from containerize.formats.docker.workload import read_run
@@ -49,7 +50,18 @@ def read(candidate: Candidate, workspace: Workspace) -> Spec:
 
 def read_shell(source: Source, workspace: Workspace) -> Spec:
     repairs = pasted_characters(source, source.text)
-    script = read_script(
+    script = _walk(source, workspace, repairs)
+    if not source.sections():  # one broken block of a page or step of a job does not spoil the others
+        _refuse_open_quote(script)
+    return with_faults_of_other_branches(
+        _spec(source, script, workspace, repairs),
+        script,
+        read_with=lambda taken: _spec(source, _walk(source, workspace, repairs, taken), workspace, repairs),
+    )
+
+
+def _walk(source: Source, workspace: Workspace, repairs: list[Splice], taken: Span | None = None) -> Script:
+    return read_script(
         apply_splices(source, repairs).text,
         place=_placer(source, repairs),
         env={name: Word(value) for name, value in workspace.shell_variables().items()},
@@ -57,10 +69,8 @@ def read_shell(source: Source, workspace: Workspace) -> Spec:
         outputs=workspace.command_outputs(),
         sections=[_repaired_offset(start, repairs) for start in source.sections()],
         read_sourced=lambda path: _sourced_text(path, source.folder, workspace),
+        taken=taken,
     )
-    if not source.sections():  # one broken block of a page or step of a job does not spoil the others
-        _refuse_open_quote(script)
-    return _spec(source, script, workspace, repairs)
 
 
 def _sourced_text(path: Word, folder: str, workspace: Workspace) -> str | None:

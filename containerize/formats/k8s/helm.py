@@ -6,12 +6,14 @@ import json
 import os
 import posixpath
 import re
+from collections.abc import Sequence
 
 from containerize.engine.renderers import Content, helm_template, unpack_chart
 from containerize.errors import EngineError, InputError
 from containerize.formats.hosts.fragment import lines_of, whole
 from containerize.formats.k8s.helm_places import ChartPlaces
 from containerize.formats.k8s.helm_required import StandIns
+from containerize.formats.k8s.helm_switches import Switch, asks_for_gpus, switches_off
 from containerize.formats.k8s.places import relocate
 from containerize.formats.k8s.sources import NO_GPUS, Rendered, Sources, documents_of, start_of
 from containerize.model.finding import Fault, Label, Rule
@@ -33,6 +35,10 @@ _LEFT_OUT = ("values.schema.json", "Chart.lock", "requirements.lock", "NOTES.txt
 _MOST_RETRIES = 12
 _FAILED_TEMPLATE = re.compile(r"[ (][^/ (]+/((?:charts/[^/]+/)*templates/(?:[\w.-]+/)*[^\W_][\w.-]*)")
 _PARSE_ERROR = re.compile(r"parse error at \([^/]+/([^:]+):(\d+)\): (.*)")
+_MISUSED_CALL = re.compile(
+    r" [^/ ]+/([^: ]+):(\d+):\d+:? executing \S+ at <[^>]*>: "
+    r"((?:can't give argument to non-function|wrong number of args|\w+ is not a method but has arguments).*)"
+)
 _SOURCE_COMMENT = re.compile(r"(?m)^---\n# Source: [^/\n]*/(.*)\n")
 
 
@@ -120,6 +126,8 @@ def _render(folder: str, overrides: Source | None, workspace: Workspace) -> Rend
         sources.note(f"the chart was not rendered: {error.message}", at=place, help=error.help)
         sources.notes += _broken_template(sources, error)
         return sources.passed_over()
+    if not overrides and not asks_for_gpus(output):
+        output = _with_gpus_on(sources, stand_ins) or output
     if stand_ins.names:
         message = f"the chart was checked without your values for {', '.join(stand_ins.names)}"
         sources.note(message, at=place, help="put them in a file such as values-prod.yaml beside it")
@@ -134,9 +142,8 @@ def _run(sources: Sources, stand_ins: StandIns, *, values: list[str], at: Span) 
     """Helm stops at the first missing value or failed template, so each costs one more run."""
     retries = 0
     while True:
-        files = {**sources.files, _STAND_INS: stand_ins.as_file(), _HELPERS: stand_ins.helpers_file()}
         try:
-            return helm_template(files, chart=_TOP, values=[*values, _STAND_INS])
+            return _template(sources, stand_ins, values=values)
         except EngineError as error:
             retries += 1
             if retries > _MOST_RETRIES:
@@ -149,6 +156,26 @@ def _run(sources: Sources, stand_ins: StandIns, *, values: list[str], at: Span) 
             )
             if not stands_in and not _leave_out(sources, error, at=at):
                 raise
+
+
+def _template(
+    sources: Sources, stand_ins: StandIns, *, values: Sequence[str] = (), turned_on: Sequence[str] = ()
+) -> str:
+    files = {**sources.files, _STAND_INS: stand_ins.as_file(), _HELPERS: stand_ins.helpers_file()}
+    return helm_template(files, chart=_TOP, values=[*values, _STAND_INS], turned_on=turned_on)
+
+
+def _with_gpus_on(sources: Sources, stand_ins: StandIns) -> str | None:
+    """None where the chart has no switch for them, or needs more from its user than that."""
+    switches = list(switches_off(_first_document(sources.files.get(f"{_TOP}/{VALUES_FILE}"))))
+    if not switches:
+        return None
+    try:
+        output = _template(sources, stand_ins, turned_on=[switch.name for switch in switches])
+    except EngineError as error:
+        sources.notes += _broken_template(sources, error, switches=switches)
+        return None
+    return output if asks_for_gpus(output) else None
 
 
 def _leave_out(sources: Sources, error: EngineError, *, at: Span) -> bool:
@@ -164,16 +191,22 @@ def _leave_out(sources: Sources, error: EngineError, *, at: Span) -> bool:
     return True
 
 
-def _broken_template(sources: Sources, error: EngineError) -> list[Fault]:
-    """No values mend a template that does not parse. A function may be one that another Helm has."""
-    found = _PARSE_ERROR.search(error.message)
+def _broken_template(sources: Sources, error: EngineError, switches: Sequence[Switch] = ()) -> list[Fault]:
+    """No values mend such a template. A function may be one that another Helm has."""
+    found = _PARSE_ERROR.search(error.message) or _MISUSED_CALL.search(error.message)
     template = sources.files.get(f"{_TOP}/{found[1]}") if found else None
     if not found or not isinstance(template, Source) or "not defined" in found[3]:
         return []
     lines = lines_of(whole(template))
-    place = Label(lines[min(int(found[2]), len(lines)) - 1])
-    message = f"the chart will not install: Helm cannot parse this template: {found[3]}"
-    return [Rule("syntax-error").warning(message, at=place, help="correct it, and check it with helm lint")]
+    when = " with its GPUs on" if switches else ""
+    verb = "parse" if "parse error" in found[0] else "run"
+    fault = Rule("syntax-error").warning(
+        f"the chart will not install{when}: Helm cannot {verb} this template: {found[3]}",
+        at=Label(lines[min(int(found[2]), len(lines)) - 1]),
+        related=[Label(switch.span, "set to true") for switch in switches],
+        help="correct it, and check it with helm lint",
+    )
+    return [fault]
 
 
 def _first_document(source: Content | None) -> Node:

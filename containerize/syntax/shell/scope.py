@@ -103,6 +103,10 @@ class Outcome(NamedTuple):
     arrays: dict[str, tuple[Word, ...] | None]
     exported: dict[str, bool | None]
 
+    def has_value_from(self, place: Span) -> bool:
+        words = [*self.scalars.values(), *(word for array in self.arrays.values() for word in array or ())]
+        return any(word and place in (word.span, *word.via) for word in words)
+
 
 class Scope:
     def __init__(self, env: Mapping[str, Word], positional: tuple[Word, ...] | None = None) -> None:
@@ -110,6 +114,7 @@ class Scope:
         self.arrays: Journal[tuple[Word, ...]] = Journal({})
         self.exported = Journal(dict.fromkeys(env, True))
         self.positional = positional  # None: the caller's arguments, which cannot be seen
+        self.taken: Span | None = None  # an assignment whose branch is taken to run
 
     @property
     def now(self) -> Moment:
@@ -134,6 +139,8 @@ class Scope:
 
     def join(self, outcomes: list[Outcome]) -> None:
         """Take on the result of branches of which any one may have run."""
+        if self.taken:
+            outcomes = [outcome for outcome in outcomes if outcome.has_value_from(self.taken)] or outcomes
         for name in dict.fromkeys(name for outcome in outcomes for name in outcome.scalars):
             values = [outcome.scalars.get(name, self.scalars.get(name)) for outcome in outcomes]
             if any(values):

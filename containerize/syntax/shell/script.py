@@ -53,11 +53,13 @@ def read_script(
     outputs: Mapping[str, str] = EMPTY,
     sections: Sequence[int] = (),
     read_sourced: ReadSourced | None = None,
+    taken: Span | None = None,
 ) -> Script:
-    """`place` turns a range of `text` into a span of its source."""
+    """`place` turns a range of `text` into a span of its source. The branch that holds `taken` runs."""
     check_length(text, place(0, 1))
     tree = parse(text, sections)
     scope = Scope(env, positional)
+    scope.taken = taken
     walker = Walker(tree.text, place, scope, outputs, read_sourced)
     for root in tree.roots:
         walker.visit(root)
