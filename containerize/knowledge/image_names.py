@@ -23,6 +23,9 @@ _GPU_MONITOR = pattern(r"exporter|monitor|nvtop|nvitop|gpustat|smi$")
 ENGINE_IMAGE = pattern(r"vllm/vllm-openai|lmsysorg/sglang|rocm/(vllm|sgl)|(trtllm|vllm)-python-py3")
 # NVIDIA's instructions for each of these give --shm-size or --ipc=host.
 NIM_IMAGE = pattern(r"nvcr\.io/nim/")
+_NIM_FOR_TEXT = pattern(
+    r"nvcr\.io/nim/(?!.*(embed|rerank|vision|-vl\b)).*(llama|mi[sx]tral|qwen|gemma|phi-|deepseek|gpt-oss)"
+)
 NVIDIA_TRAINING_IMAGE = pattern(
     r"nvcr\.io/nvidia/(pytorch|tensorflow|mxnet|jax|paddlepaddle|dgl|pyg|nemo(-[a-z]+)?|clara-train-sdk"
     r"|clara/(bionemo|monai)[\w-]*|(modulus|physicsnemo|merlin|tao|tensorrt-llm)/[\w-]+):"
@@ -45,7 +48,7 @@ _JETSON = pattern(r"(?<![a-z])(l4t|jetson|jetpack)|[:-]r3\d\.\d+\.\d")
 # "input" contains "npu", and names no hardware.
 _OTHER_HARDWARE = pattern(
     r"(?i)cpu|rocm|xpu|intel(?!l)|gaudi|hpu|neuron|(?<!ou)tpu|(?<!i)npu|npu(?!t)|ascend|openvino|(?<!bare)metal"
-    r"|no[-_]?(gpu|cuda)|xeon|codespace"
+    r"|no[-_]?(gpu|cuda)|xeon|codespace|\bbinder\b"
 )
 _VERSION_OF_CUDA = pattern(r"nvidia/cuda|cuda[-_:]?(\d|\$)")
 _GPU_VARIANT = pattern(r"(?i)(?<![a-z])(?<!no-)(?<!no_)(gpu|cuda)(?![a-z])")
@@ -78,6 +81,11 @@ def cannot_run_cuda(image: str) -> bool:
 def serves_without_nccl(image: str) -> bool:
     """These servers put a whole model on each GPU, or split it within one process."""
     return bool(_SERVER_WITHOUT_NCCL.search(repository(image)))
+
+
+def is_nim_for_text(image: str) -> bool:
+    """NVIDIA's manual of NIM for LLMs says that one GPU needs no larger /dev/shm."""
+    return bool(_NIM_FOR_TEXT.search(image))
 
 
 def is_for_jetson(image: str) -> bool:

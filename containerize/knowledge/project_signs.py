@@ -16,6 +16,10 @@ Sign = tuple[re.Pattern[str], ...]
 
 _LONGEST_LINE = 400
 _CALL = pattern(r"[\w.]+\(")
+_LONGEST_DOCSTRING = 10_000
+_QUOTES = '"""'
+_DEFINES = pattern(r"\s*(def|class) \w*")
+_BEFORE_A_DOCSTRING = pattern(r"(\A|\n|:[ \t\r]*\n[ \t]+)r?\Z")
 _ABOVE_ZERO = r"""["']?\s*[:= ]\s*[1-9]\d*"""
 
 
@@ -65,6 +69,7 @@ STARTS_RANKS = LAUNCHES_RANKS + _sign(
     r"tensor_parallel_size\s*[:=]\s*([2-9]|torch\.cuda\.device_count)",
     r"""--tensor-parallel-size["'],\s*(str\(|f["']|[a-z_])""",
 )
+TURNS_SHM_OFF = pattern(r"""NCCL_SHM_DISABLE["']?\]? ?[=:] *["']?1""")
 STARTS_TRITON = _sign(r"tritonserver +--model-")
 WORDS_ABOUT_RANKS = "torch.distributed world_size nccl NCCL horovod tensor_parallel tensor-parallel".split()
 # These spread a job over all the GPUs that they see, or over as many as their user asks for.
@@ -80,15 +85,31 @@ NAMES_FRAMEWORK = pattern(r"(?i)torch|tensorflow|jax|paddle|nccl|vllm|sglang|dee
 
 
 def places_of(sign: Sign, source: Source, start: int = 0) -> Iterator[Span]:
-    """Outside comments, the quotations in a docstring, and messages that name a call."""
+    """Outside comments, and where Python code does more than name the thing."""
+    is_module = source.path.endswith(".py")
     for each in sign:
         for match in each.finditer(source.text, start):
             before = source.text[max(match.start() - _LONGEST_LINE, 0) : match.start()]
             before = before.rpartition("\n")[2]
-            is_call_in_a_string = _CALL.fullmatch(match[0]) and before.count('"') % 2 == 1
-            is_quoted = source.path.endswith(".py") and (before.endswith("`") or is_call_in_a_string)
-            if "#" not in before and not is_quoted:
+            if "#" not in before and not (is_module and _is_only_named(match, before=before)):
                 yield Span(source, *match.span())
+
+
+def _is_only_named(match: re.Match[str], *, before: str) -> bool:
+    """In a definition, a quotation, a message or a docstring."""
+    is_call_in_a_string = _CALL.fullmatch(match[0]) and before.count('"') % 2 == 1
+    if is_call_in_a_string or before.endswith("`") or _DEFINES.fullmatch(before):
+        return True
+    text = match.string
+    start = max(match.start() - _LONGEST_DOCSTRING, 0)
+    quotes = text.rfind(_QUOTES, start, match.start())
+    return quotes >= 0 and _opens_a_docstring(text, quotes)
+
+
+def _opens_a_docstring(text: str, quotes: int) -> bool:
+    """One that holds a command stands after `=` or `(`."""
+    above = text[max(quotes - _LONGEST_LINE, 0) : quotes]
+    return bool(_BEFORE_A_DOCSTRING.search(above)) and text.count(_QUOTES, 0, quotes) % 2 == 0
 
 
 def first_place(sign: Sign, source: Source, start: int = 0) -> Span | None:

@@ -20,7 +20,7 @@ from containerize.resolve.open_ended import (
     only_builds,
 )
 
-_WORDS_FOR_SERVING = ("serving", "inference", "deployment")
+_WORDS_FOR_SERVING = ("serving", "serve_", "inference", "deployment")
 
 
 def gather_evidence(
@@ -63,8 +63,15 @@ def _only_serves(workload: Workload, launch: Launch) -> bool:
 
 
 def _without_training(survey: Survey) -> Survey:
-    is_of_training = survey.ranks is not None and "train" in os.path.basename(survey.ranks.source.path)
+    is_of_training = survey.ranks is not None and _speaks_of_training(survey.ranks)
     return survey._replace(loader=None, ranks=None if is_of_training else survey.ranks)
+
+
+def _speaks_of_training(place: Span) -> bool:
+    """The name of its file, or the rest of its command."""
+    source = place.source
+    rest = source.text[place.start : source.line_end(place.start)]
+    return "train" in os.path.basename(source.path) or "train" in rest
 
 
 def _may_lack_shm(workload: Workload) -> bool:

@@ -12,7 +12,7 @@ def find_use(resolved: ResolvedWorkload, *, ranks: int) -> NcclUse | None:
     workload = resolved.workload
     launch = resolved.launch
     profile = resolved.profile
-    other_accelerator = not workload.gpus.nvidia and not workload.gpus.span  # a TPU or its like
+    other_accelerator = workload.gpus.vendor == "other"  # AMD's RCCL is a port of NCCL
     if launch.backend != "nccl" or launch.kind == "ray" or other_accelerator:
         return None
     if ranks == 1 and launch.kind != "train":

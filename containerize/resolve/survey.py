@@ -126,7 +126,8 @@ class _Surveyor:
 
     def _look_for_gpu_work(self, source: Source) -> None:
         self._about_ranks += any(word in source.text for word in signs.WORDS_ABOUT_RANKS)
-        self.ranks = self.ranks or signs.first_place(signs.STARTS_RANKS, source)
+        if not self.ranks and not signs.TURNS_SHM_OFF.search(source.text):
+            self.ranks = signs.first_place(signs.STARTS_RANKS, source)
         self.uses_framework = self.uses_framework or bool(signs.first_place(signs.IMPORTS_FRAMEWORK, source))
         self.may_start_ranks = self.may_start_ranks or bool(signs.first_place(signs.MAY_START_RANKS, source))
 

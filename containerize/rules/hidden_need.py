@@ -9,6 +9,7 @@ from containerize.knowledge.image_names import (
     NVIDIA_TRAINING_IMAGE,
     cannot_run_cuda,
     is_for_jetson,
+    is_nim_for_text,
     serves_without_nccl,
 )
 from containerize.model.finding import Label
@@ -28,6 +29,7 @@ _SEVERAL_DEVICES = pattern(r"CUDA_VISIBLE_DEVICES=\W?\d+,\d")
 _WEB_APPLICATION = pattern(r"(?<![a-z])(app|api|server?|webui|gradio|streamlit|uvicorn|gunicorn)(?![a-z])")
 _FOR_BATCHES = "room for two batches for each worker, and two more, on every rank"
 _FOR_RANKS = "about 1 GiB for each rank, for NCCL and DataLoader batches"
+_FOR_OTHER_RANKS = "probably more than the default; no figure is known for this accelerator's libraries"
 _BY_ITS_MAKER = "more than the default, as {}'s instructions for this image say"
 _WORKERS = "workers pass their batches through /dev/shm"
 
@@ -52,6 +54,8 @@ def _of_what_may_run(resolved: ResolvedWorkload) -> Need | None:
     from containerize.rules import purpose  # only a guess needs it
 
     if purpose.only_prepares(resolved) or purpose.keeps_nccl_out_of_shm(resolved):
+        return None
+    if purpose.hands_out_jobs(resolved):
         return None
     if purpose.neighbour_has_shm(resolved):
         of_project = None
@@ -99,10 +103,10 @@ def _of_ranks(resolved: ResolvedWorkload, ranks: Label) -> Need | None:
     program = resolved.evidence.program
     if resolved.workload.gpus.granted and launch.uses_ray:
         return Need(ranks._replace(text="Ray keeps its objects in /dev/shm"), "30% of the RAM, by default")
-    # NCCL and AMD's RCCL pass data through /dev/shm. Nothing is known of other accelerators' libraries.
-    is_for_others = launch.kind != "train" and resolved.workload.gpus.vendor == "other"
-    if not _may_start_several_ranks(resolved) or is_for_others:
+    if not _may_start_several_ranks(resolved):
         return None
+    if resolved.workload.gpus.vendor == "other":
+        return Need(ranks, _FOR_OTHER_RANKS) if launch.kind == "train" or (resolved.ranks or 1) > 1 else None
     serves_on_several = launch.kind == "serve" and (resolved.ranks or launch.processes == "gpus")
     if resolved.ranks == 1:
         return Need(Label(resolved.workload.gpus.span, "a job on several GPUs needs more"), _FOR_RANKS)
@@ -146,7 +150,8 @@ def _of_image(resolved: ResolvedWorkload) -> Need | None:
     if not resolved.workload.gpus.granted or not resolved.workload.gpus.span:
         return None
     for image in image_names(resolved):
-        if _WITHOUT_TORCH.search(image.text) and not _may_start_several_ranks(resolved):
+        needs_it_for_ranks = _WITHOUT_TORCH.search(image.text) or is_nim_for_text(image.text)
+        if needs_it_for_ranks and not _may_start_several_ranks(resolved):
             continue
         trains = NVIDIA_TRAINING_IMAGE.search(image.text) and _is_worked_in(resolved)
         if trains or (NIM_IMAGE.search(image.text) and resolved.launch.kind == "serve"):

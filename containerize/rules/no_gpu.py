@@ -10,7 +10,9 @@ from containerize.formats.wording import describe
 from containerize.knowledge.image_names import is_plain_system
 from containerize.model.changes import SetGpus
 from containerize.model.finding import Fault, Label, Rule
+from containerize.model.names import NO_AMD_GPU
 from containerize.model.resolved import ResolvedWorkload
+from containerize.model.units import plural
 from containerize.rules.amd_gpus import how_to_grant, sign_of_amd_job
 from containerize.rules.context import RuleContext
 from containerize.rules.gpu_signs import find_sign
@@ -55,13 +57,31 @@ def zero_taken_for_an_index(rule: Rule, resolved: ResolvedWorkload, context: Rul
     if gpus.zero_count and not (gpus.span and _VARIABLE_FOR_A_COUNT.search(gpus.span.text)):
         # Compose's key says that it is a count, and people set it to 0 to turn the GPUs off.
         is_spelt_out = gpus.span is not None and gpus.span.text.startswith("count:")
+        may_be_meant = is_spelt_out and resolved.launch.kind not in ("train", "serve")
+        said = "this turns the GPUs off" if may_be_meant else "a number here is a count, not an index"
         yield rule.fault(
-            "note" if is_spelt_out and resolved.launch.kind not in ("train", "serve") else "warning",
+            "note" if may_be_meant else "warning",
             "is granted no GPU",
-            at=Label(gpus.span, "a number here is a count, not an index"),
+            at=Label(gpus.span, said),
             help="ask for device=0, or for a count of 1 or more",
             fix=grant_fix(resolved.ranks or 1),
         )
+
+
+@rule("no-gpu", applies=request_is_sound)
+def promised_to_ray(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
+    """Ray takes the number on trust, and sends the node tasks that need a GPU."""
+    promised = resolved.launch.claimed_gpus
+    workload = resolved.workload
+    if resolved.launch.kind != "ray" or not promised or not promised.value:
+        return
+    if workload.gpus.granted or workload.gpus.span or workload.privileged:
+        return
+    # Some pods take all of their node's GPUs through the variable.
+    if not workload.partial and not context.spec.is_chart and "NVIDIA_VISIBLE_DEVICES" not in workload.env:
+        place = Label(promised.span, f"Ray is told of {plural(promised.value, 'GPU')}")
+        remedy = describe(workload, SetGpus(promised.value))
+        yield rule.warning("is granted no GPU", at=place, help=remedy, fix=grant_fix(promised.value))
 
 
 @rule("no-gpu", applies=_gets_no_gpu)
@@ -100,7 +120,7 @@ def on_amds_software(rule: Rule, resolved: ResolvedWorkload, context: RuleContex
     if sign and workload.platform.may_have_gpus and not is_up_to_others(workload, context):
         remedy = how_to_grant(resolved)
         fault = rule.warning("is granted no GPU", at=Label(workload.span), related=[sign], help=remedy)
-        yield fault._replace(symptom='"No HIP GPUs are available"')
+        yield fault._replace(symptom=NO_AMD_GPU)
 
 
 @rule("no-gpu", applies=request_is_sound)

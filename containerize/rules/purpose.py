@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from containerize.errors import ParseError
 from containerize.knowledge import chores
+from containerize.knowledge.project_signs import TURNS_SHM_OFF
 from containerize.knowledge.scripts import is_busy
 from containerize.model.resolved import ResolvedWorkload
 from containerize.model.source import Span
@@ -13,7 +14,6 @@ from containerize.syntax.shell.command import Command
 from containerize.syntax.shell.wrappers import unwrap
 
 _GOES_ON_TO_WORK = pattern(r"tritonserver |uvicorn |jupyter |pytest|train\w*\.py")
-_TURNS_SHM_OFF = pattern(r"""NCCL_SHM_DISABLE["']?[=:] *["']?1""")
 _SETS_SHM = pattern(r"""(?m)^[^#\n]*(shm.size|ipc["']?[=: ] *["']?host|[:=]/dev/shm|tmpfs /dev/shm)""")
 
 
@@ -68,7 +68,15 @@ def keeps_nccl_out_of_shm(resolved: ResolvedWorkload) -> bool:
     workload = resolved.workload
     setting = resolved.launch.env.get("NCCL_SHM_DISABLE")
     later = (word.text for words in workload.execs for word in words)
-    return (setting is not None and setting.text == "1") or any(map(_TURNS_SHM_OFF.search, later))
+    return (setting is not None and setting.text == "1") or any(map(TURNS_SHM_OFF.search, later))
+
+
+def hands_out_jobs(resolved: ResolvedWorkload) -> bool:
+    """A CI system's agent starts each job in another container, through the engine's socket."""
+    workload = resolved.workload
+    has_the_socket = any(mount.target.endswith("docker.sock") for mount in workload.mounts)
+    names = (workload.name, workload.image_name or "", *workload.env)
+    return has_the_socket and any("runner" in name.lower() for name in names)
 
 
 def neighbour_has_shm(resolved: ResolvedWorkload) -> bool:

@@ -171,8 +171,9 @@ gpus-repeated:
   summary: Several GPU requests override each other
   why: >-
     Under NVIDIA's hook each request sets NVIDIA_VISIBLE_DEVICES anew, so only the last one counts. Through
-    CDI, which Docker 29.2 and later try first, the requests add up.
-  symptom: fewer GPUs than were asked for
+    CDI, which Docker 29.2 and later try first, the requests add up. Either way, a request overrules the
+    container's own NVIDIA_VISIBLE_DEVICES.
+  symptom: fewer or other GPUs than were asked for
   source: measured on Docker Engine 20.10; moby/moby daemon/devices_nvidia_linux.go
   wrong: docker run --gpus device=0 --gpus device=1 --ipc=host my-image
   right: docker run --gpus '"device=0,1"' --ipc=host my-image

@@ -164,7 +164,8 @@ class Run:
             passed_over = skipped(file.path, Skipped(report.reason or ""))
             return passed_over._replace(has_unread_launch=may_be_gpu_job(source.text))
         if not file.named and (skip := _reason_to_pass_over(report, source, self._workspace)):
-            return skipped(file.path, skip)
+            is_broken_launch = report.status == "unreadable" and '"--gpus' in source.text  # as in JSON
+            return skipped(file.path, skip)._replace(has_unread_launch=is_broken_launch)
         if file.path == STDIN and self._fix == "write":
             # A filter passes its input on, whether or not there is something to fix.
             self._edits[source.path] = Edit(before=source, after=source)

@@ -157,3 +157,9 @@ def test_kustomize_quotes_the_words_that_kubectl_takes_for_booleans(project, man
     assert (f"- {word}" if is_refused else f'- "{word}"') in built.stdout
     refused = {finding["path"] for finding in findings() if finding["rule"] == "invalid-value"}
     assert refused == ({"other.yaml", manifest} if is_refused else {"other.yaml"})
+
+
+def test_kustomize_quotes_nothing_in_a_file_that_it_makes_a_config_map_of(project):
+    generator = "configMapGenerator: [{name: jobs, files: [pod.yaml]}]\n"
+    write(project, {"kustomization.yaml": generator, "pod.yaml": POD.replace("train.py]", "train.py, on]")})
+    assert "invalid-value" in [finding["rule"] for finding in findings()]

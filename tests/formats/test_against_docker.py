@@ -89,3 +89,21 @@ def test_an_existing_container_is_checked(engine, tiny_image):
         "open-files-too-low",
     }
     assert not any(f.fixable or "very-secret" in f.labels[0].span.source.text for f in report.findings)
+
+
+def random_image(rng):
+    parts = rng.choices(
+        ["a", "b1", "Cd", "e.f", "g-", "h+i", "j_k", "l--m"], weights=[6, 6, 1, 2, 1, 1, 2, 1], k=4
+    )
+    marks = rng.choices("/:", weights=[3, 1], k=3)
+    return "localhost/" + "".join(part + mark for part, mark in zip(parts, [*marks, ""], strict=True))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_an_images_name_is_refused_where_docker_refuses_it(seed, engine, tmp_path):
+    image = random_image(random.Random(seed))
+    script = tmp_path / "run.sh"
+    script.write_text(f"docker run --gpus 1 --ipc=host {image}")
+    said = engine.docker("create", "--pull=never", image, check=False).stderr
+    rules = [finding.rule for finding in validate_paths(script).findings]
+    assert rules == (["invalid-value"] if "invalid reference format" in said else []), said

@@ -14,6 +14,8 @@ from containerize.syntax.shell.branches import choose
 from containerize.validate.check import Options
 from containerize.validate.run import Run
 from containerize.workspace import Workspace
+from tests.resolve.projects import said
+from tests.support import run
 
 JOB = "torchrun --nproc_per_node=4 t.py"
 GPUS = "--gpus all"
@@ -367,3 +369,22 @@ def test_a_secret_of_a_sourced_file_is_never_put_in():
     write(".env", "export PASSWORD='pw1'\nN=2")
     (ours,) = read_spec(Source("a.sh", "source .env\ndocker run --gpus $N img:1 run $PASSWORD\n")).workloads
     assert (ours.gpus.number, ours.args[1].text) == (2, "${PASSWORD}")
+
+
+def test_a_here_document_on_a_page_may_be_marked_as_yaml(tmp_path):
+    page = """\
+        ```yaml
+        kubectl apply -f- << EOF
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: a}
+        spec: {containers: [{name: a, image: a/b, resources: {limits: {nvidia.com/GPU: 1}}}]}
+        EOF
+        ```
+    """
+    assert said(tmp_path, {"README.md": page}) == ["error gpu-resource-misspelt"]
+
+
+def test_a_dev_container_that_is_no_json_is_not_passed_over_in_silence(tmp_path):
+    write(tmp_path / ".devcontainer/devcontainer.json", '{"image": "a", "runArgs": ["--gpus" "all"]}')
+    assert "line 1: not valid JSON" in run("validate", "--allow-empty", tmp_path).output

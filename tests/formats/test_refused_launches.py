@@ -50,6 +50,8 @@ def reserving(reservations):
         ("--gpus all -w app", "syntax"),
         ("--gpus all --name team/job", "syntax"),
         ("--gpus all --restart allways", "syntax"),
+        ("--gpus all --cap-add SYS_NIC", "syntax"),
+        ("--gpus all --cap-add IPC-LOCK", "memlock"),
         ("--gpus all --restart always --rm", "syntax"),
     ],
 )
@@ -107,3 +109,20 @@ def test_sound_forms_and_other_containers_are_left_alone(text):
 def test_a_key_that_a_later_engine_may_take_is_no_error():
     (finding,) = check_source(source(service(f"{GPU}, quantum: true")), None).findings
     assert finding.severity == "warning"
+
+
+@pytest.mark.parametrize(
+    ("image", "expected"),
+    [
+        ("nvcr.io/nvidia/cuda:cuda:12.4", ["syntax"]),
+        ("ghcr.io/OpenLab/app:1", ["syntax"]),
+        ("team/app:2.1+cu121", ["syntax"]),
+        ("localhost:5000/team/app:V1_a", []),
+        ("gcr.io/PROJECT_ID/app", []),
+        ("ghcr.io/YourTeam/app", []),
+        ("team/myApp", []),
+    ],
+)
+def test_an_images_name_is_judged_unless_it_is_for_a_reader_to_replace(image, expected):
+    assert causes(f"docker run --gpus all --ipc host {image}\n") == expected
+    assert causes(f"services:\n  train: {{image: '{image}', {GPU}}}\n") == expected

@@ -83,3 +83,19 @@ def test_a_hosted_runner_has_no_gpu_for_what_certainly_starts_on_it(tmp_path, st
 def test_a_script_that_the_runners_shell_does_not_run(tmp_path, action):
     step = f"{{uses: {action}, with: {{script: {RUN.format('-it')}}}}}"
     assert said(tmp_path, {WORKFLOW: f"jobs:\n  a:\n    runs-on: ubuntu-latest\n    steps: [{step}]\n"}) == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("runs-on: big", ["warning shm-too-small"]),
+        ("runs-on: big\n    if: ${{ false }}", []),
+        ("runs-on: big\n    if: github.event.draft == false", ["warning shm-too-small"]),
+        ("runs-on: fleet-g6exl", []),
+        ("runs-on: fleet-g6e12xl", ["warning shm-too-small"]),
+    ],
+)
+def test_no_ranks_are_guessed_for_a_job_that_is_off_or_has_one_gpu(tmp_path, settings, expected):
+    step = f"docker run --gpus all {TORCH} torchrun --nproc_per_node=gpu train.py"
+    text = f"jobs:\n  check:\n    {settings}\n    steps:\n      - run: {step}\n"
+    assert said(tmp_path, {WORKFLOW: text}) == expected

@@ -63,7 +63,7 @@ def test_a_container_that_may_run_any_of_the_project(tmp_path, command):
         ("--gpus 2 ubuntu nvidia-smi", []),
         ("--gpus 2 busybox sleep 600", []),
         ("--gpus 1 -it nvcr.io/nvidia/pytorch:24.05-py3", SHM),
-        ("--gpus 1 nvcr.io/nim/meta/llama:1", SHM),
+        ("--gpus 2 nvcr.io/nim/meta/llama:1", SHM),
         ("--gpus 1 --shm-size 1g nvcr.io/nim/meta/llama:1", []),
         ("a/app:latest-gpu --port 80", NO_GPU),
         ("a/app:latest-gpu make docs", []),

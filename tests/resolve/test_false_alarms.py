@@ -192,7 +192,9 @@ def test_autopilot_fills_in_a_missing_limit(tmp_path, limits, selector, severity
     assert said(tmp_path, {"pod.yaml": pod}) == [f"{severity} gpu-request-unlike-limit"]
 
 
-@pytest.mark.parametrize(("option", "severity"), [("--device /dev/kfd", "warning"), ("--gpus 8", "error")])
+@pytest.mark.parametrize(
+    ("option", "severity"), [("--device /dev/kfd --device /dev/dri", "warning"), ("--gpus 8", "error")]
+)
 def test_nccls_least_need_is_no_proof_for_amd(tmp_path, option, severity):
     script = f"docker run {option} a/b torchrun --nproc_per_node=8 a.py"
     assert said(tmp_path, {"run.sh": script}) == [f"{severity} shm-too-small"]
@@ -289,3 +291,56 @@ def test_a_message_that_names_a_call_starts_no_ranks(tmp_path, code, expected):
 def test_no_job_is_guessed_for_a_pod_that_keeps_a_node_warm(tmp_path, name, command, expected):
     pod = POD.format("Pod", f"spec: {POD_SPEC}").replace("{name: a}", f"{{name: {name}}}")
     assert said(tmp_path, {"pod.yaml": pod.replace("[sh]", f"[{command}]")}) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('"""Start it with\n\ntorchrun --nproc_per_node=8 a.py\n"""\n', []),
+        ('def f():\n    """Run accelerate launch."""\n', []),
+        ("def init_process_group(size):\n    pass\n", []),
+        ("class OwnDDPStrategy(Strategy):\n    pass\n", []),
+        ('os.environ["NCCL_SHM_DISABLE"] = "1"\ndist.init_process_group("nccl")\n', []),
+        ('"""Trains.\n"""\ndist.init_process_group("nccl")\n', SHM),
+        ('def f():\n    """Trains."""\n    dist.init_process_group("nccl")\n', SHM),
+        ('os.system("""\ntorchrun --nproc_per_node=8 a.py\n""")\n', SHM),
+    ],
+)
+def test_code_that_only_names_ranks_starts_none(tmp_path, code, expected):
+    files = {"README.md": f"```\n{mounted('bash', '-it --gpus all')}```\n", "lib.py": code + "import torch\n"}
+    assert said(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "model", "expected"),
+    [
+        ("--gpus 1", "meta/llama-3.1-8b-instruct", []),
+        ("--gpus all", "meta/llama-3.1-8b-instruct", SHM),
+        ("--gpus 1", "nvidia/llama-3.2-nv-rerankqa-1b-v2", SHM),
+    ],
+)
+def test_a_language_models_nim_needs_more_only_on_several_gpus(tmp_path, options, model, expected):
+    assert said(tmp_path, {"run.sh": f"docker run {options} nvcr.io/nim/{model}:1"}) == expected
+
+
+@pytest.mark.parametrize(("target", "expected"), [("/var/run/docker.sock", []), ("/data", SHM)])
+def test_a_ci_agent_runs_no_job_itself(tmp_path, target, expected):
+    script = f"docker run -it --gpus 4 -v {target}:{target} team/github-runner bash"
+    assert said(tmp_path, {"run.sh": script}) == expected
+
+
+@pytest.mark.parametrize(("metadata", "expected"), [("uid: 3f2a", []), ("namespace: a", SHM)])
+def test_a_page_may_show_what_kubectl_printed(tmp_path, metadata, expected):
+    page = f"```yaml\napiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n  {metadata}\nspec: {{}}\n```\n"
+    pod = POD_SPEC.replace("[sh]", "[vllm, serve, m, -tp, '8']").replace("gpu: 8", "gpu: 8, memory: 1Ti")
+    findings = said(tmp_path, {"README.md": page.replace("{}", pod)})
+    assert [finding.replace("error", "warning") for finding in findings] == expected
+
+
+def test_an_intel_gpu_is_not_given_nccls_need(tmp_path):
+    spec = POD_SPEC.replace("[sh]", "[vllm, serve, m, -tp, '8']").replace(
+        "nvidia.com/gpu", "gpu.intel.com/xe"
+    )
+    [finding] = validate_paths(write(tmp_path, {"pod.yaml": POD.format("Pod", f"spec: {spec}")})).findings
+    assert (finding.severity, finding.rule) == ("warning", "shm-too-small")
+    assert "NCCL" not in finding.need

@@ -24,7 +24,13 @@ from containerize.formats.faults import (
     broken_request,
     missing_env_file,
 )
-from containerize.formats.invalid_values import invalid_port, invalid_restart
+from containerize.formats.idle_settings import amd_without_render_nodes, overruled_variable
+from containerize.formats.invalid_values import (
+    invalid_capability,
+    invalid_image,
+    invalid_port,
+    invalid_restart,
+)
 from containerize.formats.local_paths import located
 from containerize.model.finding import Fault, Label, Rule
 from containerize.model.platform import Platform
@@ -116,7 +122,11 @@ def _read_service(service: ComposeService, workspace: Workspace) -> Workload:
     refused = list(refused_keys(service, reported, is_whole=not partial))
     faults += refused
     faults += filter(None, [*map(invalid_port, settings.words("ports"))])
-    faults += filter(None, [invalid_restart(settings.last("restart"))])
+    faults += filter(None, [invalid_restart(settings.last("restart")), invalid_image(image)])
+    faults += filter(None, map(invalid_capability, settings.words("cap_add")))
+    faults += filter(None, [overruled_variable(requests, env)])
+    if not (partial or privileged):
+        faults += filter(None, [amd_without_render_nodes(devices, mounts)])
     own = next(layer for layer in service.layers if not layer.inherited)
     if not gpus.granted:
         gpus = broken_request(refused, own.node.span) or gpus

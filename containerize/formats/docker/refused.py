@@ -10,7 +10,13 @@ from containerize.formats.daemon import ulimit_cause
 from containerize.formats.docker.names import DOCKERS, FOR_GPUS
 from containerize.formats.docker.options import DockerRun, Option
 from containerize.formats.faults import INVALID_VALUE, MISSPELT_SETTING, cause_of_setting, invalid
-from containerize.formats.invalid_values import invalid_port, invalid_restart, invalid_volume
+from containerize.formats.invalid_values import (
+    invalid_capability,
+    invalid_image,
+    invalid_port,
+    invalid_restart,
+    invalid_volume,
+)
 from containerize.model.finding import Fault, Label
 from containerize.model.source import Word
 from containerize.syntax.patterns import pattern
@@ -92,6 +98,9 @@ def refused_values(run: DockerRun) -> Iterator[Fault | None]:
     yield from map(invalid_port, run.values("--publish"))
     yield from map(invalid_volume, run.values("--volume"))
     yield from map(_invalid_mount, run.values("--mount"))
+    yield from map(invalid_capability, run.values("--cap-add"))
+    if _is_dockers(run) and not run.open:  # Podman also takes a transport, as in oci-archive:app.tar
+        yield invalid_image(run.image)
     restart = run.last("--restart")
     yield invalid_restart(restart)
     if restart and restart.known and restart.text != "no" and run.switch("--rm") and _is_dockers(run):

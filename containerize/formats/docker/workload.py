@@ -22,6 +22,7 @@ from containerize.formats.faults import (
     INVALID_VALUE,
     missing_env_file,
 )
+from containerize.formats.idle_settings import amd_without_render_nodes, overruled_variable
 from containerize.formats.local_paths import located
 from containerize.model.finding import Fault, Label, Rule
 from containerize.model.source import Amount, Word
@@ -53,6 +54,8 @@ def read_run(run: DockerRun, fallback_name: str, folder: str, workspace: Workspa
     first_slip = slip or misplaced_first_option(run)
     faults += filter(None, [first_slip, _podman_conflict(run, size, ipc)])
     faults += filter(None, [] if slip else [daemon.invalid_ipc(ipc), *refused_values(run)])
+    if not (slip or run.open or run.switch("--privileged")):
+        faults += filter(None, [amd_without_render_nodes(run.values("--device"), mounts)])
     pids = run.last("--pids-limit")
     rdma = daemon.rdma_request(run.values("--device"), mounts)
     return Workload(
@@ -132,9 +135,8 @@ def _gpus(run: DockerRun, env: dict[str, Word], faults: list[Fault]) -> Gpus:
         runtime = run.client[0]._replace(text="nvidia")
         if "NV_GPU" in run.env:
             env = env | {"NVIDIA_VISIBLE_DEVICES": run.env["NV_GPU"]}
-    faults += filter(
-        None, [daemon.overruled_request(requests), daemon.misspelt_request(run.values("--device"), runtime)]
-    )
+    faults += filter(None, [daemon.overruled_request(requests), overruled_variable(requests, env)])
+    faults += filter(None, [daemon.misspelt_request(run.values("--device"), runtime)])
     gpus = daemon.granted_gpus(requests, run.values("--device"), runtime, env)
     nodes = [word for word in run.values("--device") if word.text.startswith("/dev/nvidia")]
     has_control_node = any("ctl" in word.text for word in nodes)

@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 
-from containerize.errors import EditError
+from containerize.errors import EditError, ParseError
 from containerize.formats.candidate import Candidate
 from containerize.formats.hosts.fragment import Extract, FragmentBuilder, unknown_value, whole
 from containerize.formats.hosts.scalars import value_of, without
@@ -25,7 +25,13 @@ _SPECIAL = pattern(r'\$\{([^}]*)\}|[$`"\\]')
 
 def extract(candidate: Candidate) -> Extract:
     source = candidate.source
-    [root, *_] = parse_documents(_as_yaml(source)) or [ABSENT]
+    try:
+        [root, *_] = parse_documents(_as_yaml(source)) or [ABSENT]
+    except ParseError as error:
+        if not error.message.startswith("not valid YAML"):
+            raise
+        remedy = "check the commas, quotes and brackets on this line and the one above"
+        raise ParseError(error.message.replace("YAML", "JSON", 1), remedy, error.span) from None
     if not (root["image"].text or _dockerfile(root).text):  # a Compose file, which is checked by itself
         return Extract(fragments=[])
     command = _Command(root, source)

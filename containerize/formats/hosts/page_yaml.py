@@ -15,6 +15,7 @@ _ELISION = pattern(
 )
 _SERVICE_KEY = pattern(r"^(?:deploy|runtime|gpus|shm_size):", re.M)
 _KEY_OF_NAMED_SERVICE = pattern(r"^ {1,4}(?:deploy|runtime|gpus):", re.M)
+_PRINTED_BY_A_CLUSTER = pattern(r"^  uid: ", re.M)  # as by kubectl get
 _ASKS_FOR_GPUS = pattern(r"nvidia|\bgpus?\b")
 _PLACEHOLDER = pattern(
     r"""(?<!<)<[A-Za-z][^<>\n]{0,80}>|\{\{[^{}\n]{1,80}\}\}|(?<=: )(?:\.\.\.|…)|(?<=count: )[A-Z_]+\b"""
@@ -28,7 +29,7 @@ def as_spec(block: Block, *, folder: str) -> Fragment | None:
         return None
     kept = block._replace(lines=dedented([line for line in block.lines if not _ELISION.match(line.text)]))
     above = _keys_above(kept.text)
-    if above is None:
+    if above is None or _PRINTED_BY_A_CLUSTER.search(kept.text):
         return None
     is_whole = not above and len(kept.lines) == len(block.lines) and ": ..." not in kept.text
     source = block.lines[0].source

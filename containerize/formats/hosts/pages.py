@@ -33,6 +33,7 @@ _STARTS_WITH_ENGINE = pattern(rf"\s*(?:\$ )?{ENGINE}")
 _OTHER_PROMPT = pattern(rf"\s*(?:(?:[^\s#]{{1,60}} ?){{0,2}}?[$%>\u276f\u279c] |[!$])(?={ENGINE})")
 _ROOT_PROMPT = pattern(rf"\s*# (?={ENGINE}+run +-)")
 _WORTH_READING = pattern(r"(?i:docker|podman|nerdctl)|^\W*(?:(?:export )?\w+=|cd )|@[0-9a-f]{12}:|<<", re.M)
+_OPENS_HEREDOC = pattern(r"\s*(?:\$ )?(?:sudo )?(?:cat|tee|kubectl|oc) [^\n]{0,200}<<")
 _VALUED = "--gpus|--shm-size|--memory| -m|--ipc|--runtime|device|DEVICES|memlock|stack|IFNAME".split("|")
 _AFTER_SETTING = "|".join(rf"(?<={name}[ =])|(?<={name}[ =]['\"])" for name in _VALUED)
 # What the reader is to replace: {{ a }}, {a}, [a] or <a> anywhere, and N, GPU_ID or xx as a value.
@@ -128,7 +129,8 @@ def _copy_commands(script: FragmentBuilder, block: Block) -> None:
 
 def _is_all_commands(block: Block) -> bool:
     """Beside prompts stands output, and an apostrophe that is never closed is prose."""
-    if block.language and block.language not in _SHELL_LANGUAGES:
+    # A here-document is often marked with the language of its body.
+    if block.language and block.language not in _SHELL_LANGUAGES and not _OPENS_HEREDOC.match(block.text):
         return False
     if "<<" in block.text:
         return True

@@ -41,6 +41,7 @@ _END_OF_STEP = "END_OF_THE_STEP"
 _NAME = pattern(r"[A-Za-z_]\w*", re.A)
 _ENGINE = pattern(r"docker|podman|nerdctl|<<", re.I)
 _HANDED_ON = pattern(r"""^([ \t]*)echo "?(\w+)=([^"'\n]*?)"? *>> *"?\$\{?GITHUB_ENV\b""", re.M)
+_NEVER = pattern(r"(\$\{\{ *)?false( *\}\})?")
 _MAYBE_SET = pattern(r"\$\{([A-Z_][A-Z0-9_]*):?-\}")
 _LINE_BREAK_OR_MARK = pattern(r"\$\{\{.{0,500}?\}\}|\$\([\w.]+\)|\n", re.S)
 
@@ -168,7 +169,9 @@ class _Job:
         builder.write('"')
 
     def _builder(self, source: Source) -> FragmentBuilder:
-        builder = FragmentBuilder(source, folder=self._folder)
+        # A job that is turned off runs nothing, so nothing is guessed of its work.
+        is_off = _NEVER.fullmatch(self._node["if"].text or "")
+        builder = FragmentBuilder(source, folder=self._folder, fidelity="sketch" if is_off else "exact")
         if runner := self._node["runs-on"] or self._node["resource_class"]:
             builder.runner = Word(runner.text or runner.span.text, runner.span)
         # CircleCI, Travis and Buildkite give their steps one.

@@ -16,7 +16,7 @@ _NAMES_GPUS = pattern(
 )
 # AWS's instances and CircleCI's resource classes, by their makers' tables.
 _HAS_ONE_GPU = pattern(
-    r"\b(?:g(?:4dn|5|6e?)[.-](?:2|4|8|16)?xlarge|p3[.-]2xlarge|single-gpu)\b"
+    r"\b(?:g(?:4dn|5|6e?)[.-]?(?:2|4|8|16)?xl(?:arge)?|p3[.-]2xlarge|single-gpu)\b"
     r"|^gpu\.(?:small|nvidia\.(?:small|medium|large)(?:\.gen2)?)$"
 )
 _INSTANCE_TYPE = pattern(r"\b[gp]\d[a-z]{0,2}[.-]\d{0,2}xlarge\b")

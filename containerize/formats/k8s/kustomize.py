@@ -72,7 +72,8 @@ def is_listed(manifest: Source, workspace: Workspace) -> bool:
             if not sources.holds(file) or not workspace.is_file(file):
                 continue
             fields = (field for root in documents_of(sources.add(file, file)) for field in _fields(root))
-            listed = (written for key, value in fields for _, written in _references(key, value))
+            parts = ((key, value) for key, value in fields if key not in _GENERATOR_KEYS)  # those stay text
+            listed = (written for key, value in parts for _, written in _references(key, value))
             if any(_path_of(written, str(folder)) == path for written in listed):
                 return True
     return False
