@@ -17,6 +17,11 @@ def test_no_one_chose_what_is_set_aside_and_none_of_it_is_developed_on():
     assert held_out.isdisjoint(case.repository for case in cases if case.split == "dev")
 
 
+def test_a_renamed_repository_does_not_bring_a_commit_in_twice():
+    commits = [case.commit for case in fix_commits.read_cases(fix_commits.TABLE)]
+    assert sorted(commits) == sorted(set(commits))
+
+
 def commit(folder, files):
     for name, text in files.items():
         (folder / name).write_text(text)
