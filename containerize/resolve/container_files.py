@@ -45,6 +45,11 @@ class ContainerFiles:
         self.own = own
         self.stage = stage
         self._binds = {mount: self._folders_of(mount) for mount in workload.mounts if mount.kind == "bind"}
+        self._mounts = {
+            posixpath.join(posixpath.normpath(mount.target), ""): mount
+            for mount in workload.mounts
+            if posixpath.isabs(mount.target)
+        }
 
     def read(self, path: str, role: str) -> ContainerFile | None:
         """`role` says in the trail what the file is."""
@@ -183,8 +188,10 @@ class ContainerFiles:
 
     def _mount_over(self, path: str) -> Mount | None:
         """The innermost one."""
-        holders = [mount for mount in self._workload.mounts if _holds(mount.target, path)]
-        return max(reversed(holders), key=lambda mount: len(posixpath.normpath(mount.target)), default=None)
+        holder = max(
+            (folder for folder in self._mounts if f"{path}/".startswith(folder)), key=len, default=""
+        )
+        return self._mounts.get(holder)
 
     def _why_not_read(self, candidate: _Candidate) -> Gap | None:
         name = os.path.basename(candidate.path)
@@ -211,7 +218,3 @@ class ContainerFiles:
 
 def _join(folder: str, path: str) -> str:
     return os.path.normpath(os.path.join(folder, path))
-
-
-def _holds(folder: str, path: str) -> bool:
-    return posixpath.isabs(folder) and f"{path}/".startswith(posixpath.join(posixpath.normpath(folder), ""))

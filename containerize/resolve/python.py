@@ -62,9 +62,11 @@ def read_entry(entry: Entry, script: ContainerFile, step: Step, files: Container
         files.gaps.append(Gap(entry.word.span, reason, _IF_TOO_LARGE))
     if not is_in_project:
         return read_program(code, entry.arguments)
-    # Several services often start one script.
-    call = ("program", module.path, entry.called, tuple(entry.arguments))
+    # Several services, or the translations of a page, often start one script in the same way.
+    call = ("program", module.path, entry.called, tuple(word.text for word in entry.arguments))
     program = project.once(call, lambda: read_program(code, entry.arguments))
+    if program.loader and entry.arguments:  # its facts may stand on this command's own words
+        program = project.once((call, tuple(entry.arguments)), lambda: read_program(code, entry.arguments))
     _add_to_trail(program, files, certain=files.followed[script.source].certain)
     return program
 
