@@ -56,7 +56,7 @@ def named_gpus(word: Word) -> Gpus:
     if not word.known:
         return Gpus(None, span=word.span)
     if "void" in names or names == ("none",):
-        return Gpus(0, span=word.span)
+        return Gpus(0, span=word.span, declined=True)
     names = tuple(dict.fromkeys(names))
     return Gpus("all", span=word.span) if "all" in names else Gpus(len(names), devices=names, span=word.span)
 
@@ -86,7 +86,7 @@ def granted_gpus(
             return Gpus(None, span=word.span, vendor=vendor_of(word.text))
     if runtime and runtime.text in ("habana", "amd", "ascend"):
         return Gpus(None, span=runtime.span, vendor=vendor_of(runtime.text))
-    return requests[-1]._replace(zero_count=True) if requests else Gpus()
+    return requests[-1]._replace(zero_count=not requests[-1].declined) if requests else Gpus()
 
 
 def vendor_of(name: str) -> Vendor:

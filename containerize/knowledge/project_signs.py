@@ -85,14 +85,21 @@ NAMES_FRAMEWORK = pattern(r"(?i)torch|tensorflow|jax|paddle|nccl|vllm|sglang|dee
 
 
 def places_of(sign: Sign, source: Source, start: int = 0) -> Iterator[Span]:
-    """Outside comments, and where Python code does more than name the thing."""
+    """Outside comments and a notebook's outputs, and where Python code does more than name the thing."""
     is_module = source.path.endswith(".py")
     for each in sign:
         for match in each.finditer(source.text, start):
+            if source.path.endswith(".ipynb") and _is_in_an_output(match):
+                continue
             before = source.text[max(match.start() - _LONGEST_LINE, 0) : match.start()]
             before = before.rpartition("\n")[2]
             if "#" not in before and not (is_module and _is_only_named(match, before=before)):
                 yield Span(source, *match.span())
+
+
+def _is_in_an_output(match: re.Match[str]) -> bool:
+    text = match.string
+    return text.rfind('"outputs":', 0, match.start()) > text.rfind('"source":', 0, match.start())
 
 
 def _is_only_named(match: re.Match[str], *, before: str) -> bool:

@@ -39,6 +39,7 @@ class Gpus(NamedTuple):
     vendor: Vendor = "nvidia"
     up_to_the_image: bool = False  # only the runtime is named, so the image's variables pick the GPUs
     zero_count: bool = False  # the request says 0, as if that were the first GPU
+    declined: bool = False  # the request says `none` or `void`
     for_each_replica: bool = False  # as Swarm allots them. Compose's replicas all get the same ones
 
     @property

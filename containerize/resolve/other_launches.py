@@ -53,7 +53,8 @@ def _jobs_with_more_shm(source: Source, project: Project) -> Iterator[tuple[obje
 def _job(workload: Workload) -> object:
     commands = (workload.command, *workload.execs[-1:])
     programs = tuple(word.text for command in commands for word in command[:2])
-    return workload.image_name, workload.gpus.number, programs
+    subcommand = tuple(word.text for word in workload.command[2:3] if word.text.isalpha())
+    return workload.image_name, workload.gpus.number, programs, subcommand
 
 
 def _with_requests(project: Project) -> Iterator[Source]:

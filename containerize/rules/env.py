@@ -84,8 +84,11 @@ def read_by_nothing(rule: Rule, resolved: ResolvedWorkload, context: RuleContext
         if _variable_in_use(name):
             continue
         message = f"sets {name}, which nothing reads"
-        if intended := nccl_env.intended_name(name):
-            fix = _rename(resolved, word, old=name, new=intended, safe=False)
+        intended = nccl_env.intended_name(name)
+        if intended and intended in resolved.launch.env:
+            yield rule.note(message, at=Label(word.span), help=f"remove it: {intended} is set too")
+        elif intended:
+            fix = respelling_fix(word, old=name, new=intended, safe=False)
             yield rule.warning(message, at=Label(word.span), help=f"did you mean {intended}?", fix=fix)
         elif myth := nccl_env.variable(name):
             yield rule.warning(message, at=Label(word.span), help=myth.note)

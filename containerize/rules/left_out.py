@@ -13,6 +13,9 @@ from containerize.model.workload import Workload
 from containerize.rules.context import RuleContext
 from containerize.rules.gpu_signs import Sign
 from containerize.rules.questions import image_names
+from containerize.syntax.patterns import pattern
+
+_PLAIN_RUNTIME = pattern(r"--runtime[= ]runc\b")  # named only to get round a default that has GPUs
 
 
 def is_left_out_on_purpose(resolved: ResolvedWorkload, sign: Sign, context: RuleContext) -> bool:
@@ -20,6 +23,8 @@ def is_left_out_on_purpose(resolved: ResolvedWorkload, sign: Sign, context: Rule
     workload = resolved.workload
     place = workload.span and workload.span.in_file
     if not place or _is_named_for_other_hardware(workload, place) or is_up_to_others(workload, context):
+        return True
+    if workload.gpus.declined or _PLAIN_RUNTIME.search(place.text):
         return True
     if prose.counts_on_default_runtime(place.source):
         return True

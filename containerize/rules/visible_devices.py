@@ -108,6 +108,8 @@ def unusable_list(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) 
 def overrides_allocation(rule: Rule, resolved: ResolvedWorkload, context: RuleContext) -> Iterator[Fault]:
     workload = resolved.workload
     word = workload.env.get("NVIDIA_VISIBLE_DEVICES")
+    if word and workload.partial and word.text in ("", "none", "void"):
+        return  # a template hides the GPUs in the branch that asks for none
     if (
         workload.platform.grants_by_variable
         and word

@@ -107,3 +107,14 @@ def test_an_images_name_is_refused_where_docker_refuses_it(seed, engine, tmp_pat
     said = engine.docker("create", "--pull=never", image, check=False).stderr
     rules = [finding.rule for finding in validate_paths(script).findings]
     assert rules == (["invalid-value"] if "invalid reference format" in said else []), said
+
+
+@pytest.mark.parametrize("options", ["--rm -it", "-it --rm", "--init --ipc=host", "", "--init", "-it"])
+def test_a_quoted_variable_is_refused_where_docker_refuses_it(options, engine, tiny_image, tmp_path):
+    script = tmp_path / "run.sh"
+    script.write_text(f'MORE="{options}"\ndocker run --gpus all "$MORE" {tiny_image} true\n')
+    created = engine.docker("create", "--pull", "never", options, tiny_image, "true", check=False)
+    if not created.returncode:
+        engine.docker("rm", created.stdout.strip())
+    refusals = [finding for finding in validate_paths(script).findings if "refused" in finding.message]
+    assert bool(refusals) == bool(created.returncode), created.stderr

@@ -126,3 +126,24 @@ def test_a_key_that_a_later_engine_may_take_is_no_error():
 def test_an_images_name_is_judged_unless_it_is_for_a_reader_to_replace(image, expected):
     assert causes(f"docker run --gpus all --ipc host {image}\n") == expected
     assert causes(f"services:\n  train: {{image: '{image}', {GPU}}}\n") == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "used", "expected"),
+    [
+        ("--rm -it --ipc=host", '"$MORE"', ["shm"]),
+        ("-it --rm", '"${MORE}"', ["syntax"]),
+        ("", '"$MORE"', ["syntax"]),
+        ("--rm -it", "$MORE", []),
+        ("", "$MORE", []),
+        ("", '${MORE:+"$MORE"}', []),
+        ("--rm", '"$MORE"', []),
+        ("ARGS=-a -b", '-e "$MORE"', []),
+    ],
+)
+def test_quotes_make_one_word_of_a_variable(options, used, expected):
+    assert causes(f'MORE="{options}"\ndocker run --gpus all --ipc host {used} image train\n') == expected
+
+
+def test_an_empty_image_is_for_its_user_to_fill_in():
+    assert causes('IMAGE=""\ndocker run --gpus all --ipc host "$IMAGE" train\n') == []

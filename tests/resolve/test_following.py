@@ -362,3 +362,13 @@ def test_a_sourced_secret_is_not_shown(tmp_path, line):
     shown = repr(inspected(tmp_path, files))
     assert "torchrun" in shown
     assert "pw1" not in shown
+
+
+def test_commands_that_are_alike_each_have_their_own_place_for_a_fact(tmp_path):
+    code = """
+        parser.add_argument("--loaders", type=int, default=0)
+        DataLoader(data, num_workers=args.loaders)
+    """
+    write(tmp_path, {"run.sh": mounted("python train.py --loaders 6") * 2, "train.py": code})
+    workers = [summary.facts["workers"] for summary in inspect_spec(tmp_path / "run.sh")]
+    assert [(each.value, each.line) for each in workers] == [(6, 1), (6, 2)]

@@ -28,6 +28,8 @@ _NO_IMAGE = pattern(
     r"|all|host|nvidia|true|false|run|docker|gpus|[\\^`]|[a-z][\w./-]*:|:[\w./-]+| +[\w./:=-]+"
 )
 _EMPTY_IMAGE = pattern(r"(?i)\$\{?\w*(image|img)\w*\}?[\s\\]+$")
+_JOINED = pattern(r"(--[a-z][a-z-]*|-[dit]+) +-[a-z-]")
+_QUOTED_VARIABLE = pattern(r'"\$\{?(\w+)\}?"')
 _LIMITS = (
     "core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack".split()
 )
@@ -67,6 +69,36 @@ def _is_unknown(option: Option) -> bool:
     if option.name:
         return option.name not in DOCKERS and bool(re.fullmatch(r"--[a-z][a-z\d-]*", option.name))
     return word.known and bool(re.fullmatch(r"-[a-zA-Z]+", word.text))
+
+
+def joined_options(run: DockerRun) -> Fault | None:
+    """As in `docker run "$OPTIONS"`, where the quotes keep the shell from splitting them."""
+    for option in run.options:
+        word = option.words[0]
+        if joined := _JOINED.match(word.text):
+            return MISSPELT_SETTING.error(
+                f"will be refused: {joined[1]} and the options after it arrive as one word",
+                at=Label(word.span),
+                help='leave out the quotes, or keep the options in an array and write "${NAME[@]}"',
+                cause=cause_of_setting(word.text),
+            )
+    return None
+
+
+def empty_word(run: DockerRun) -> Fault | None:
+    """A quoted variable stays a word when it is empty. A branch may still set it, so this is no error."""
+    image = run.image
+    variable = _QUOTED_VARIABLE.fullmatch(image.span.text) if image and image.span else None
+    if not image or image.text or not variable or not run.args or run.open:
+        return None
+    if re.search(r"(?i)im(a?g)|tag|repo|container", variable[1]) and not run.args[0].text.startswith("-"):
+        return None  # its user is still to fill the image in
+    return INVALID_VALUE.warning(
+        f"will be refused while {variable[1]} is empty: Docker takes the empty word for the image",
+        at=Label(image.span),
+        help=f'write ${{{variable[1]}:+"${variable[1]}"}}, or keep the options in an array',
+        cause="syntax",
+    )
 
 
 def stray_word(run: DockerRun) -> Fault | None:

@@ -16,7 +16,13 @@ from containerize.formats.docker.misplaced import (
     swallowed_option,
 )
 from containerize.formats.docker.options import DockerRun
-from containerize.formats.docker.refused import refused_values, stray_word, unknown_option
+from containerize.formats.docker.refused import (
+    empty_word,
+    joined_options,
+    refused_values,
+    stray_word,
+    unknown_option,
+)
 from containerize.formats.envfile import read_docker_env
 from containerize.formats.faults import (
     INVALID_VALUE,
@@ -36,8 +42,8 @@ def read_run(run: DockerRun, fallback_name: str, folder: str, workspace: Workspa
     faults = misspelt_options(run)
     env = _env(run, folder, workspace, faults)
     # From such a slip on, the words are not what their writer meant, and get no findings of their own.
-    swallowed = swallowed_option(run)
-    slip = swallowed or unknown_option(run) or stray_word(run)
+    slip = joined_options(run) or swallowed_option(run) or unknown_option(run)
+    slip = slip or stray_word(run) or empty_word(run)
     if slip and (slip.cause == "gpu-runtime" or _names_gpus(run)):
         gpus = Gpus(None, span=slip.labels[0].span)
     else:

@@ -16,10 +16,11 @@ _ELISION = pattern(
 _SERVICE_KEY = pattern(r"^(?:deploy|runtime|gpus|shm_size):", re.M)
 _KEY_OF_NAMED_SERVICE = pattern(r"^ {1,4}(?:deploy|runtime|gpus):", re.M)
 _PRINTED_BY_A_CLUSTER = pattern(r"^  uid: ", re.M)  # as by kubectl get
+_PROPOSAL = pattern(r"(?i)(^|/)(proposals|keps|rfcs?|enhancements)/")  # its API may not exist yet
 _ASKS_FOR_GPUS = pattern(r"nvidia|\bgpus?\b")
 _PLACEHOLDER = pattern(
     r"""(?<!<)<[A-Za-z][^<>\n]{0,80}>|\{\{[^{}\n]{1,80}\}\}|(?<=: )(?:\.\.\.|…)|(?<=count: )[A-Z_]+\b"""
-    r"|\[[A-Za-z]+ [\w ]{1,80}\](?=[/:])"
+    r"|\[[A-Za-z]+ [\w ]{1,80}\](?=[/:])|(?<![$\w])\{[A-Za-z][\w -]{0,80}\}(?=:?/)"
 )
 
 
@@ -34,6 +35,8 @@ def as_spec(block: Block, *, folder: str) -> Fragment | None:
     is_whole = not above and len(kept.lines) == len(block.lines) and ": ..." not in kept.text
     source = block.lines[0].source
     document = FragmentBuilder(source, "yaml", folder=folder, fidelity="exact" if is_whole else "excerpt")
+    if _PROPOSAL.search(source.path):
+        document.fidelity = "sketch"
     lines = FragmentBuilder(source, "yaml")
     if above:
         for depth, key in enumerate(above):

@@ -100,6 +100,8 @@ def _mpi_group(found: PodContainer, group: Group) -> Group:
     spec = found.document["spec"]
     if found.role == "Launcher":
         return group._replace(nodes=None, remote=True)
+    if found.container_path[-1] != 0:
+        return group._replace(nodes=None)  # the operator starts the ranks in a worker's first container
     slots = Amount(parse_int(spec["slotsPerWorker"].text or "1"), spec.entry_span("slotsPerWorker"))
     return group._replace(nodes=group.replicas, ranks=slots)
 
