@@ -135,8 +135,4 @@ def paths_named_in(source: Source, folder: str, project: Project) -> list[str]:
     paths = [path for path in paths_below(folder, project) if os.path.basename(path) in names]
     if source.path.endswith(PAGES):  # it names a test as a model for new ones
         paths = [path for path in paths if not is_a_test(path)]
-    # A bare `main.py` means the one beside the page, if there is one.
-    own = os.path.relpath(project.folder, folder)
-    beside = project.listing(project.folder)
-    named = (path for path in paths if path in source.text)
-    return [os.path.normpath(os.path.join(own, path)) if path in beside else path for path in named]
+    return [path for path in paths if path in source.text]

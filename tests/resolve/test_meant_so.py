@@ -101,17 +101,6 @@ def test_another_subcommand_is_another_job(tmp_path, subcommand, expected):
     assert said(tmp_path, {"run.sh": script, "a.py": "import torch"}) == expected
 
 
-@pytest.mark.parametrize(("own", "expected"), [("main.py", []), ("other.py", SHM)])
-def test_a_page_means_the_script_beside_it(tmp_path, own, expected):
-    launch = "docker run -it --gpus all -v ../..:/app a/b"
-    files = {f"module{number}.py": "import torch" for number in range(101)}
-    files |= {
-        "tasks/one/README.md": f"```sh\n{launch}\npython main.py\n```",
-        f"tasks/one/{own}": "import torch",
-    }
-    assert said(tmp_path, files | {"main.py": RANKS}) == expected
-
-
 @pytest.mark.parametrize(
     ("value", "expected"), [("''", []), ("all", ["warning nvidia-visible-devices-in-pod"])]
 )
