@@ -67,12 +67,16 @@ def with_capabilities(gpus: Gpus, word: Word) -> Gpus:
     return gpus._replace(capabilities=word._replace(text=",".join(named))) if named else gpus
 
 
+def winning_request(requests: Sequence[Gpus]) -> Gpus | None:
+    """Each request sets NVIDIA_VISIBLE_DEVICES anew, so the last one wins, also over the environment."""
+    return next((request for request in reversed(requests) if request.granted), None)
+
+
 def granted_gpus(
     requests: Sequence[Gpus], devices: Sequence[Word], runtime: Word | None, env: Mapping[str, Word]
 ) -> Gpus:
-    """Each request sets NVIDIA_VISIBLE_DEVICES anew, so the last one wins, also over the environment."""
-    if granting := [request for request in requests if request.granted]:
-        return granting[-1]
+    if request := winning_request(requests):
+        return request
     if cdi := [word for word in devices if word.text.startswith(CDI_PREFIX)]:
         names = ",".join(word.text for word in cdi)
         return named_gpus(Word(names, cdi[0].span, all(word.known for word in cdi)))

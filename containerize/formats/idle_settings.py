@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from containerize.formats.daemon import named_gpus
+from containerize.formats.daemon import named_gpus, winning_request
 from containerize.model.finding import Fault, Label, Rule
 from containerize.model.names import NO_AMD_GPU
 from containerize.model.source import Word
@@ -15,7 +15,7 @@ _VARIABLE = "NVIDIA_VISIBLE_DEVICES"
 
 def overruled_variable(requests: Sequence[Gpus], env: Mapping[str, Word]) -> Fault | None:
     """Docker sets the variable anew from the request. It matters only where that gives other GPUs."""
-    request = next((each for each in reversed(requests) if each.granted), None)
+    request = winning_request(requests)
     word = env.get(_VARIABLE)
     if not request or not word or not request.nvidia or request.for_each_replica or request.number is None:
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from containerize.errors import suggest
+from containerize.formats.daemon import linux_capabilities
 from containerize.formats.faults import cause_of_setting, invalid
 from containerize.model.causes import Cause
 from containerize.model.finding import Fault
@@ -47,7 +48,7 @@ def invalid_image(word: Word | None) -> Fault | None:
 
 
 def invalid_capability(word: Word) -> Fault | None:
-    name = word.text.upper().removeprefix("CAP_")
+    [name] = linux_capabilities([word.text])
     if not word.known or not re.fullmatch("[A-Z_-]+", name) or name in _CAPABILITIES:
         return None
     cause: Cause = "memlock" if "LOCK" in name else "syntax"

@@ -62,13 +62,22 @@ def read_entry(entry: Entry, script: ContainerFile, step: Step, files: Container
         files.gaps.append(Gap(entry.word.span, reason, _IF_TOO_LARGE))
     if not is_in_project:
         return read_program(code, entry.arguments)
-    # Several services, or the translations of a page, often start one script in the same way.
-    call = ("program", module.path, entry.called, tuple(word.text for word in entry.arguments))
-    program = project.once(call, lambda: read_program(code, entry.arguments))
-    if program.loader and entry.arguments:  # its facts may stand on this command's own words
-        program = project.once((call, tuple(entry.arguments)), lambda: read_program(code, entry.arguments))
+    program = _read_once(code, module, entry, project)
     _add_to_trail(program, files, certain=files.followed[script.source].certain)
     return program
+
+
+def _read_once(code: Code, script: Module, entry: Entry, project: Project) -> Program:
+    """Several services, or the translations of a page, often start one script in the same way."""
+    call = ("program", script.path, entry.called)
+
+    def with_own_words() -> Program:
+        return project.once((call, tuple(entry.arguments)), lambda: read_program(code, entry.arguments))
+
+    texts = tuple(word.text for word in entry.arguments)
+    alike = project.once((call, "alike", texts), with_own_words)
+    # Only a loader's facts can stand on a command's words.
+    return with_own_words() if alike.loader else alike
 
 
 def _only_checks(code: str) -> bool:
